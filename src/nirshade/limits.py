@@ -1,0 +1,14 @@
+"""The sizes past which a shader is refused. docs/support.md lists them for users."""
+
+from typing import Final
+
+NESTING: Final = 1023  # of control flow; SPIR-V's own universal limit
+TYPE_NESTING: Final = 255
+CALL_DEPTH: Final = 256
+CONSTANT_PARTS: Final = 1 << 20  # elements of one constant array
+INLINED_INSTRUCTIONS: Final = 500_000
+VALUE_SCALARS: Final = 1 << 14  # in one array or struct that the CPU back end loads or stores whole
+WORKGROUP_INVOCATIONS: Final = 1 << 14
+SHARED_BYTES: Final = 1 << 24
+PRIVATE_BYTES: Final = 1 << 20  # of one invocation's arrays
+DESCRIPTORS: Final = 1 << 16  # in one array of resources that is bound for running

@@ -1,0 +1,147 @@
+"""Looks through the instructions that only move data, so that a use reads a value from where it was made."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Final
+
+from nirshade.nir import types
+from nirshade.nir.builder import Builder
+from nirshade.nir.ir import NON_UNIFORM, Constant, Instr, Shader, Undef, Value, made_by
+from nirshade.nir.op import Op
+from nirshade.nir.structure import BITCAST, COMPOSITE, COPY_LOGICAL, EXTRACT, INSERT, MOV, SWIZZLE, VEC
+from nirshade.nir.walk import rewrite
+
+_MAX_CHAIN: Final = 64  # inserts to look back through, which keeps long chains linear
+
+
+def opt_copy_prop(shader: Shader) -> bool:
+    return rewrite(shader, propagate_copies)
+
+
+def propagate_copies(b: Builder, instr: Instr) -> Value | None:
+    handler = _HANDLERS.get(instr.op)
+    return handler(b, instr) if handler and not instr.flags & NON_UNIFORM else None
+
+
+def _mov(b: Builder, instr: Instr) -> Value | None:
+    return instr.srcs[0]
+
+
+def _cast(b: Builder, instr: Instr) -> Value | None:
+    source = instr.srcs[0]
+    if source.type is instr.type:
+        return source
+    if isinstance(source, Undef):
+        return b.shader.undef(instr.type)
+    inner = made_by(source, instr.op)
+    return b.emit(instr.op, instr.type, [inner.srcs[0]]) if inner else None
+
+
+def _component(vector: Value, index: int) -> tuple[Value, int]:
+    """The scalar or vector that a component first came from, and its place there."""
+    for _ in range(_MAX_CHAIN):
+        if not isinstance(vector, Instr) or vector.flags & NON_UNIFORM:
+            break
+        op = vector.op
+        if op is VEC or op is SWIZZLE:
+            if op is SWIZZLE:
+                index = vector.indices[index]
+            for part in vector.srcs:
+                if index < part.type.components:
+                    vector = part
+                    break
+                index -= part.type.components
+        elif op is INSERT:
+            vector, index = (vector.srcs[1], 0) if vector.indices[0] == index else (vector.srcs[0], index)
+        elif op is EXTRACT and vector.srcs[0].type.components:
+            vector, index = vector.srcs[0], vector.indices[0]
+        else:
+            break
+    return vector, index
+
+
+def _extract(b: Builder, instr: Instr) -> Value | None:
+    whole, path = instr.srcs[0], instr.indices
+    if isinstance(whole, Undef):
+        return b.shader.undef(instr.type)
+    if not isinstance(whole, Instr) or whole.flags & NON_UNIFORM:
+        return None
+    if whole.type.components:
+        origin, index = _component(whole, path[0])
+        return None if origin is whole else b.extract(origin, index)
+    if whole.op is COMPOSITE and path[0] < len(whole.srcs):
+        return b.extract(whole.srcs[path[0]], *path[1:])
+    if whole.op is EXTRACT:
+        return b.extract(whole.srcs[0], *whole.indices, *path)
+    if whole.op is COPY_LOGICAL and not instr.type.depth:
+        return b.extract(whole.srcs[0], *path)
+    source: Value = whole
+    for _ in range(_MAX_CHAIN):
+        insert = made_by(source, INSERT)
+        if insert is None or (len(path) < len(insert.indices) and insert.indices[: len(path)] == path):
+            break
+        if path[: len(insert.indices)] == insert.indices:
+            return b.extract(insert.srcs[1], *path[len(insert.indices) :])
+        source = insert.srcs[0]
+    return None if source is whole else b.extract(source, *path)
+
+
+def _gather(b: Builder, instr: Instr) -> Value | None:
+    """Any instruction that rearranges components becomes a swizzle, if they come from at most two vectors."""
+    origins = [_component(instr, i) for i in range(instr.type.components)]
+    vectors: list[Value] = []
+    for origin, _ in origins:
+        if origin not in vectors:
+            vectors.append(origin)
+    if len(vectors) == 1 and vectors[0].type is instr.type and all(origins[i][1] == i for i in range(len(origins))):
+        return vectors[0]
+    if len(vectors) <= 2 and vectors[0].type.count and vectors[-1].type.count:
+        picks = tuple([index + (0 if origin is vectors[0] else vectors[0].type.count) for origin, index in origins])
+        is_same = instr.op is SWIZZLE and instr.srcs == vectors and instr.indices == picks
+        return None if is_same else b.emit(SWIZZLE, instr.type, vectors, picks)
+    if all(isinstance(origin, Constant) or not origin.type.count for origin in vectors):
+        if instr.op is not VEC or len(instr.srcs) < len(origins):
+            return b.composite(instr.type, [b.extract(origin, index) for origin, index in origins])
+    return None
+
+
+def _insert(b: Builder, instr: Instr) -> Value | None:
+    whole, part = instr.srcs
+    if instr.type.components:
+        return _gather(b, instr)
+    earlier = made_by(whole, INSERT)
+    if earlier and earlier.indices == instr.indices:
+        return b.emit(INSERT, instr.type, [earlier.srcs[0], part], instr.indices)
+    if len(instr.indices) == 1 and whole.type.count <= 4 and not types.has_spec_length(whole.type):
+        if isinstance(whole, (Constant, Undef)) or made_by(whole, COMPOSITE):
+            return b.composite(instr.type, [part if i == instr.indices[0] else old for i, old in enumerate(b.parts(whole))])
+    return None
+
+
+def _composite(b: Builder, instr: Instr) -> Value | None:
+    """A composite that only puts back together what was taken apart is the original."""
+    first = made_by(instr.srcs[0], EXTRACT) if instr.srcs else None
+    if first is None:
+        return None
+    whole, prefix = first.srcs[0], first.indices[:-1]
+    for i, src in enumerate(instr.srcs):
+        part = made_by(src, EXTRACT)
+        if part is None or part.srcs[0] is not whole or part.indices != (*prefix, i):
+            return None
+    type = whole.type
+    for index in prefix:
+        type = type.child(index)
+    return b.extract(whole, *prefix) if type is instr.type else None
+
+
+_HANDLERS: Final[dict[Op, Callable[[Builder, Instr], Value | None]]] = {
+    MOV: _mov,
+    BITCAST: _cast,
+    COPY_LOGICAL: _cast,
+    EXTRACT: _extract,
+    INSERT: _insert,
+    VEC: _gather,
+    SWIZZLE: _gather,
+    COMPOSITE: _composite,
+}

@@ -1,0 +1,58 @@
+"""Removes phis that can only ever have one value, where that value is visible in their place."""
+
+from __future__ import annotations
+
+from nirshade.nir.builder import Builder
+from nirshade.nir.ir import Construct, Function, Instr, Label, Loop, Phi, Shader, Undef, Value
+from nirshade.nir.walk import Sweep, jumps_by_target, keep_phis
+
+
+def opt_remove_phis(shader: Shader) -> bool:
+    return any([_RemovePhis(shader, function).run(function) for function in shader.functions])
+
+
+class _RemovePhis(Sweep):
+    def __init__(self, shader: Shader, function: Function) -> None:
+        super().__init__(Builder(shader))
+        self.jumps = jumps_by_target(function.body)
+        # A value that reaches a jump, and that came before the construct did, is visible all around the construct.
+        self.order: dict[Value, int] = {}
+
+    def run(self, function: Function) -> bool:
+        return bool(self.jumps) and super().run(function)
+
+    def visit(self, instr: Instr) -> None:
+        self.order[instr] = len(self.order)
+        self.b.region.instrs.append(instr)
+
+    def visit_construct(self, construct: Construct) -> None:
+        start = outside = len(self.order)
+        self.b.region.instrs.append(construct)
+        for region in construct.regions:
+            for phi in region.phis:
+                self.update_sources(phi)
+            self.prune(region, outside)
+            if isinstance(construct, Loop):
+                outside = len(self.order)  # the continue list sees the body's phis
+            self.visit_region(region)
+        self.prune(construct.merge, start)
+
+    def prune(self, label: Label, outside: int) -> None:
+        jumps, kept = self.jumps.get(label, []), []
+        for place, phi in enumerate(label.phis):
+            only = self.only_value(phi, phi.srcs + [jump.srcs[place] for jump in jumps])
+            if only is not None and self.order.get(only, -1) < outside:
+                self.replace(phi, only)
+            else:
+                kept.append(place)
+                self.order[phi] = len(self.order)
+        if len(kept) < len(label.phis):
+            keep_phis(label, jumps, kept)
+
+    def only_value(self, phi: Phi, sources: list[Value]) -> Value | None:
+        distinct = {source for source in sources if source is not phi}
+        # What a back edge brings is not visible before the loop, so an undefined start cannot stand for it.
+        defined = [source for source in distinct if not isinstance(source, Undef)]
+        if not defined:
+            return self.b.shader.undef(phi.type)
+        return defined[0] if len(defined) == 1 and not (phi.srcs and isinstance(phi.srcs[0], Undef)) else None

@@ -1,0 +1,1 @@
+"""SPIR-V in and out. The reader and the writer share the grammar, and the facts in common.py."""

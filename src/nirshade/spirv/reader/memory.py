@@ -1,0 +1,95 @@
+"""Pointers, loads, stores and atomics."""
+
+from __future__ import annotations
+
+from nirshade.nir import intrinsics, structure, types
+from nirshade.nir.ir import NON_UNIFORM, Instr, Value
+from nirshade.nir.types import StructType
+from nirshade.spirv.common import MEMORY_ACCESS_BITS, to_flags
+from nirshade.spirv.reader.annotations import qualifiers
+from nirshade.spirv.reader.state import Handler, Reader, handles, register
+
+
+def mark_non_uniform(r: Reader, id: int) -> None:
+    """Moves NonUniform from a pointer, image or sampler to the derefs that it came from."""
+    if r.flags.get(id, 0) & NON_UNIFORM:
+        for pointer in (r.values[id], r.samplers.get(id)):
+            if isinstance(pointer, Instr):
+                pointer.flags |= NON_UNIFORM
+
+
+def _access_flags(w: list[int], place: int) -> int:
+    return to_flags(w[place], MEMORY_ACCESS_BITS) if len(w) > place else 0
+
+
+def _follow(r: Reader, w: list[int], pointer: Value, indices: list[int]) -> None:
+    for id in indices:
+        if isinstance(pointer.pointee, StructType):
+            pointer = r.b.deref_child(pointer, r.integer(id))
+        else:
+            pointer = r.b.deref_array(pointer, r.value(id))
+    r.define(w[1], pointer)
+    mark_non_uniform(r, w[1])
+
+
+@handles("AccessChain", "InBoundsAccessChain")
+def _access_chain(r: Reader, w: list[int]) -> None:
+    _follow(r, w, r.value(w[2]), w[3:])
+
+
+@handles("PtrAccessChain")
+def _pointer_access_chain(r: Reader, w: list[int]) -> None:
+    base = r.value(w[2])
+    strides = [qualifiers(r.decorations.get(id)).number("ArrayStride") for id, type in r.types.items() if type is base.type]
+    element = r.b.emit(structure.DEREF_PTR_AS_ARRAY, base.type, [base, r.value(w[3])], (max(strides, default=0),))
+    _follow(r, w, element, w[4:])
+
+
+@handles("Load")
+def _load(r: Reader, w: list[int]) -> None:
+    pointer = r.value(w[2])
+    if pointer.pointee.is_opaque:
+        r.define(w[1], pointer)
+        mark_non_uniform(r, w[1])
+    else:
+        r.result(w, intrinsics.LOAD_DEREF, [pointer], (), _access_flags(w, 3))
+
+
+@handles("Store")
+def _store(r: Reader, w: list[int]) -> None:
+    r.b.store(r.value(w[0]), r.value(w[1]), _access_flags(w, 2))
+
+
+@handles("CopyMemory")
+def _copy_memory(r: Reader, w: list[int]) -> None:
+    flags = _access_flags(w, 2)
+    r.b.store(r.value(w[0]), r.b.load(r.value(w[1]), flags), flags)
+
+
+@handles("ArrayLength")
+def _array_length(r: Reader, w: list[int]) -> None:
+    r.result(w, intrinsics.ARRAY_LENGTH, [r.value(w[2])], (w[3],))
+
+
+def _atomic(number: int) -> Handler:
+    atomic = intrinsics.ATOMIC_OPS[number]
+    is_swap, is_store = atomic.operands == 2, atomic.name == "store"
+
+    def read(r: Reader, w: list[int]) -> None:
+        pointer, *rest = w if is_store else w[2:]
+        indices = (number, *[r.integer(id) for id in rest[: 2 + is_swap]])
+        operands = r.operands(rest[2 + is_swap :])[::-1]  # SPIR-V has the comparator last
+        if pointer in r.texels:
+            op, place = intrinsics.IMAGE_ATOMIC_SWAP if is_swap else intrinsics.IMAGE_ATOMIC, r.texels[pointer]
+        else:
+            op, place = intrinsics.DEREF_ATOMIC_SWAP if is_swap else intrinsics.DEREF_ATOMIC, [r.value(pointer)]
+        if is_store:
+            r.b.emit(op, types.VOID, place + operands, indices)
+        else:
+            r.result(w, op, place + operands, indices)
+
+    return read
+
+
+for _number, _row in enumerate(intrinsics.ATOMIC_OPS):
+    register(_row.spirv, _atomic(_number))

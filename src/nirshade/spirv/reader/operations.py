@@ -1,0 +1,140 @@
+"""Arithmetic, composites, subgroups, and every other instruction that a row of NIR's tables spells out."""
+
+from __future__ import annotations
+
+from nirshade.errors import InvalidIRError
+from nirshade.nir import intrinsics, structure, types
+from nirshade.nir.ir import Call, Instr, Value
+from nirshade.nir.op import OPS, AluOp, Op
+from nirshade.nir.types import Member, Type
+from nirshade.spirv.reader.memory import mark_non_uniform
+from nirshade.spirv.reader.state import Handler, Reader, handles, register
+
+
+def _alu(op: Op, is_swapped: bool) -> Handler:
+    def read(r: Reader, w: list[int]) -> None:
+        r.result(w, op, r.operands([w[3], w[2]] if is_swapped else w[2:]))
+
+    return read
+
+
+def _conversion(stem: str) -> Handler:
+    def read(r: Reader, w: list[int]) -> None:
+        r.result(w, OPS[f"{stem}{r.type(w[0]).bit_size}"], r.operands(w[2:]))
+
+    return read
+
+
+def _intrinsic(op: Op) -> Handler:
+    declared = op.indices or ()
+    first = 0 if op.result is None and ":" not in op.spirv else 2
+
+    def read(r: Reader, w: list[int]) -> None:
+        indices = tuple([w[i] if kind is intrinsics.SCAN else r.integer(w[i]) for i, kind in enumerate(declared, first)])
+        srcs = r.operands(w[first + len(indices) :])
+        if first:
+            r.result(w, op, srcs, indices)
+        else:
+            r.b.emit(op, types.VOID, srcs, indices)
+
+    return read
+
+
+def _reduction(number: int) -> Handler:
+    def read(r: Reader, w: list[int]) -> None:
+        op = intrinsics.SCANS[0 if w[3] == 3 else w[3]]  # ClusteredReduce is a reduction with one more source
+        r.result(w, op, r.operands(w[4:]), (r.integer(w[2]), number))
+
+    return read
+
+
+def _register_tables() -> None:
+    for op in OPS.values():
+        if op.kind == "intrinsic" and op.spirv:
+            register(op.spirv, _intrinsic(op))
+        elif isinstance(op, AluOp) and "Convert" in op.spirv:
+            register(op.spirv, _conversion(op.name[:3]))
+        elif isinstance(op, AluOp) and op.spirv:
+            for i, spelling in enumerate(op.spirv.split("/")):
+                register(spelling, _alu(op, i == 1))
+    for op in (structure.BITCAST, structure.COPY_LOGICAL):
+        register(op.spirv, _alu(op, False))
+    for number, spelling in enumerate(intrinsics.REDUCTIONS.values()):
+        register(f"GroupNonUniform{spelling}", _reduction(number))
+
+
+_register_tables()
+
+
+@handles("CopyObject")
+def _copy(r: Reader, w: list[int]) -> None:
+    source = r.value(w[2])
+    if isinstance(source.type, types.PointerType):  # or an image or sampler, which NIR also has by its pointer
+        r.define(w[1], source)
+        if w[2] in r.samplers:
+            r.samplers[w[1]] = r.samplers[w[2]]
+        mark_non_uniform(r, w[1])
+    else:
+        r.result(w, structure.MOV, [source])
+
+
+@handles("CompositeConstruct")
+def _construct(r: Reader, w: list[int]) -> None:
+    r.result(w, structure.VEC if r.type(w[0]).components else structure.COMPOSITE, r.operands(w[2:]))
+
+
+@handles("CompositeExtract")
+def _extract(r: Reader, w: list[int]) -> None:
+    whole = r.value(w[2])
+    if not isinstance(whole.type, types.PointerType):
+        r.result(w, structure.EXTRACT, [whole], tuple(w[3:]))
+        return
+    for index in w[3:]:  # of something that holds images, and so was never really loaded
+        whole = r.b.deref_child(whole, index)
+    r.define(w[1], whole if whole.pointee.is_opaque else r.b.load(whole))
+
+
+@handles("CompositeInsert")
+def _insert(r: Reader, w: list[int]) -> None:
+    r.result(w, structure.INSERT, r.operands([w[3], w[2]]), tuple(w[4:]))
+
+
+@handles("VectorShuffle")
+def _shuffle(r: Reader, w: list[int]) -> None:
+    first, second = r.value(w[2]), r.value(w[3])
+    picks = [0 if pick == 0xFFFFFFFF else pick for pick in w[4:]]  # that one means any value
+    if max(picks) < first.type.components:
+        r.result(w, structure.SWIZZLE, [first], tuple(picks))
+    else:
+        r.result(w, structure.SWIZZLE, [first, second], tuple(picks))
+
+
+def _split_float(r: Reader, w: list[int], name: str) -> None:
+    """The older forms of modf and frexp, which store their second result."""
+    value, pointer = r.value(w[2]), r.value(w[3])
+    pair: Type = types.struct("ResType", [Member("", value.type), Member("", pointer.pointee)])
+    both = r.b.emit(OPS[name], pair, [value], (), r.flags.get(w[1], 0))
+    r.b.store(pointer, r.b.extract(both, 1))
+    r.define(w[1], r.b.extract(both, 0))
+
+
+@handles("GLSL.Modf")
+def _modf(r: Reader, w: list[int]) -> None:
+    _split_float(r, w, "fmodf")
+
+
+@handles("GLSL.Frexp")
+def _frexp(r: Reader, w: list[int]) -> None:
+    _split_float(r, w, "frexp")
+
+
+@handles("FunctionCall")
+def _call(r: Reader, w: list[int]) -> None:
+    if w[2] not in r.functions:
+        raise InvalidIRError(f"undefined id %{w[2]}: the function is missing, or the module truncated")
+    if any(id in r.samplers for id in w[3:]):
+        raise InvalidIRError("the result of OpSampledImage cannot be passed to a function")
+    call: Instr = Call(r.functions[w[2]], r.operands(w[3:]))
+    call.flags, call.loc = r.flags.get(w[1], 0), r.b.loc
+    result: Value = r.b.insert(call)
+    r.define(w[1], result)
