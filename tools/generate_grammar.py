@@ -23,7 +23,7 @@ ENUMERATIONS = {
 LETTERS = {"IdResultType": "T", "IdResult": "R", "LiteralInteger": "l", "ImageOperands": "li*"}
 HEADER = '''"""SPIR-V's names and numbers. Made by tools/generate_grammar.py; do not edit.
 
-The data is from the Khronos Group's SPIRV-Headers (MIT licence), grammar revision {major_version}.{minor_version}.{revision}.
+The data is from the Khronos Group's SPIRV-Headers (MIT licence), revision {major_version}.{minor_version}.{revision}.
 In a list of operands, T is the result type, R the result, i an id, l a literal word, and x anything else; a `*`
 repeats the one before it.
 """

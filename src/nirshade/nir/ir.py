@@ -122,7 +122,12 @@ class Variable(Value):
     __slots__ = ("initializer", "name", "qualifiers")
 
     def __init__(
-        self, name: str, mode: Mode, type: Type, qualifiers: Qualifiers = NO_QUALIFIERS, initializer: Value | None = None
+        self,
+        name: str,
+        mode: Mode,
+        type: Type,
+        qualifiers: Qualifiers = NO_QUALIFIERS,
+        initializer: Value | None = None,
     ) -> None:
         self.type = types.pointer(mode, type)
         self.name = name

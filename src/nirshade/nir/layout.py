@@ -53,6 +53,17 @@ class Layout:
         self.stride = stride or round_up(child.size, child.alignment)
         self.size = (type.count - 1) * self.stride + child.size if type.count else 0
 
+    def last_array(self) -> tuple[Layout | None, int]:
+        """The array that a block ends in, if it does, and its offset."""
+        if not isinstance(self.type, StructType) or not self.offsets:
+            return None, 0
+        offset = max(self.offsets)
+        last = self.children[self.offsets.index(offset)]
+        others = [
+            start + child.size for start, child in zip(self.offsets, self.children, strict=True) if child is not last
+        ]
+        return (last, offset) if isinstance(last.type, ArrayType) and max(others, default=0) <= offset else (None, 0)
+
     def child(self, index: int) -> Layout:
         return self.children[index if self.offsets else 0]
 

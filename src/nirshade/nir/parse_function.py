@@ -71,7 +71,9 @@ class FunctionParser:
                 self.block = tokens.identifier()
                 tokens.expect(":")
             elif tokens.accept("line"):
-                self.loc = None if tokens.accept("none") else Location(tokens.string(), tokens.integer(), tokens.integer())
+                self.loc = (
+                    None if tokens.accept("none") else Location(tokens.string(), tokens.integer(), tokens.integer())
+                )
             elif word in ("if", "loop", "switch"):
                 label = self.construct(region).merge
             elif word in ("break", "continue", "fallthrough", "return", "unreachable"):
@@ -191,7 +193,9 @@ class FunctionParser:
         op = OPS[tokens.take()]
         if op is not structure.BREAK and op is not structure.CONTINUE:
             return Jump(op, None, [self.source()] if tokens.peek() else [])
-        outer = [node for node in self.path if isinstance(node, Loop) or (op is structure.BREAK and isinstance(node, Switch))]
+        outer = [
+            node for node in self.path if isinstance(node, Loop) or (op is structure.BREAK and isinstance(node, Switch))
+        ]
         if not outer:
             raise tokens.error(f"there is nothing to {op} here")
         node = outer[-tokens.integer(1, len(outer)) if tokens.peek() else -1]
@@ -204,5 +208,11 @@ class FunctionParser:
         target = natural_target(node, region)
         if target is None:
             raise self.tokens.error("a case must end in a jump, such as break or fallthrough")
-        op = structure.BREAK if isinstance(node, If) else structure.CONTINUE if region is node.regions[0] else structure.REPEAT
+        op = (
+            structure.BREAK
+            if isinstance(node, If)
+            else structure.CONTINUE
+            if region is node.regions[0]
+            else structure.REPEAT
+        )
         return Jump(op, target, [])

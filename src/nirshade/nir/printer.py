@@ -310,7 +310,9 @@ class _Printer:
         if self.path and target is natural_target(self.path[-1], region):
             return
         # Ifs are not counted, and for a continue nor are switches.
-        counted = [node for node in self.path if isinstance(node, Loop if jump.op is structure.CONTINUE else (Loop, Switch))]
+        counted = [
+            node for node in self.path if isinstance(node, Loop if jump.op is structure.CONTINUE else (Loop, Switch))
+        ]
         levels = [len(counted) - i for i, node in enumerate(counted) if target is node.merge or target in node.regions]
         self.add(f"{jump.op} {levels[0]}" if levels and levels[0] > 1 else jump.op.name)
 

@@ -19,7 +19,9 @@ INSERT: Final = define("alu", "insert", "* * -> *", PURE, "CompositeInsert", Non
 
 # An index may be in range only under the condition that guards it.
 DEREF_ARRAY: Final = define("deref", "deref_array", "* i?x1 -> *", CAN_ELIMINATE | CAN_REORDER)
-DEREF_PTR_AS_ARRAY: Final = define("deref", "deref_ptr_as_array", "* i?x1 -> *", CAN_ELIMINATE | CAN_REORDER, indices=(Index("stride"),))
+DEREF_PTR_AS_ARRAY: Final = define(
+    "deref", "deref_ptr_as_array", "* i?x1 -> *", CAN_ELIMINATE | CAN_REORDER, indices=(Index("stride"),)
+)
 DEREF_STRUCT: Final = define("deref", "deref_struct", "* -> *", PURE, indices=(Index("member"),))
 
 # The source is the default.

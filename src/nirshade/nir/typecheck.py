@@ -58,9 +58,9 @@ def _fits_signature(op: Op, sources: list[Type], result: Type) -> bool:
             components = components or type.components
         if operand.bit_size != ANY and type.bit_size != (operand.bit_size or bit_size):
             return False
-        if op.kind == "alu" or operand.components or operand.bit_size != ANY:  # coordinates have rules of their own
-            if type.components != (operand.components or components):
-                return False
+        has_own_rule = op.kind != "alu" and not operand.components and operand.bit_size == ANY  # a coordinate or size
+        if type.components != (operand.components or components) and not has_own_rule:
+            return False
     return True
 
 
@@ -270,7 +270,11 @@ def _measures_array(instr: Instr, s: list[Type]) -> bool:
 
 def _is_atomic(instr: Instr, scalar: Type, operands: list[Type]) -> bool:
     atomic = intrinsics.ATOMIC_OPS[instr.indices[0]]
-    fits = scalar.base == "float" if atomic.name[0] == "f" else scalar.is_integer or atomic.name in ("xchg", "load", "store")
+    fits = (
+        scalar.base == "float"
+        if atomic.name[0] == "f"
+        else scalar.is_integer or atomic.name in ("xchg", "load", "store")
+    )
     return (
         fits
         and scalar.components == 1

@@ -8,12 +8,28 @@ from __future__ import annotations
 
 from nirshade.nir import structure, types
 from nirshade.nir.builder import Builder
-from nirshade.nir.ir import Construct, If, Jump, Label, Loop, Phi, Shader, Value
-from nirshade.nir.walk import Sweep
+from nirshade.nir.ir import Construct, If, Jump, Label, Loop, Phi, Region, Shader, Value
+from nirshade.nir.walk import Sweep, labels
 
 
 def lower_multilevel_breaks(shader: Shader) -> bool:
     return any([_LowerBreaks(Builder(shader)).run(function) for function in shader.functions])
+
+
+def has_multilevel_breaks(shader: Shader) -> bool:
+    return any(_goes_too_far(function.body, None, None) for function in shader.functions)
+
+
+def _goes_too_far(region: Region, loop: Loop | None, innermost: Construct | None) -> bool:
+    for node in region.instrs:
+        if isinstance(node, Construct):
+            for inner in node.regions:
+                target = inner.jump.target
+                around, level = node if isinstance(node, Loop) else loop, innermost if isinstance(node, If) else node
+                near = [None, node.merge, *node.regions, level and level.merge, *(labels(around) if around else [])]
+                if target not in near or _goes_too_far(inner, around, level):
+                    return True
+    return False
 
 
 class _LowerBreaks(Sweep):

@@ -10,7 +10,13 @@ from nirshade.nir.ir import Constant, Instr, Shader, Value
 from nirshade.nir.types import Type
 from nirshade.nir.walk import rewrite
 
-_ARITHMETIC: Final = {("float", 16): "Float16", ("int", 16): "Int16", ("uint", 16): "Int16", ("int", 8): "Int8", ("uint", 8): "Int8"}
+_ARITHMETIC: Final = {
+    ("float", 16): "Float16",
+    ("int", 16): "Int16",
+    ("uint", 16): "Int16",
+    ("int", 8): "Int8",
+    ("uint", 8): "Int8",
+}
 # These execution modes ask for arithmetic that is not the folder's.
 _OTHER_ARITHMETIC: Final = ("DenormFlushToZero", "RoundingModeRTZ")
 

@@ -43,19 +43,19 @@ def _component(vector: Value, index: int) -> tuple[Value, int]:
     for _ in range(_MAX_CHAIN):
         if not isinstance(vector, Instr) or vector.flags & NON_UNIFORM:
             break
-        op = vector.op
+        op, indices = vector.op, vector.indices
         if op is VEC or op is SWIZZLE:
             if op is SWIZZLE:
-                index = vector.indices[index]
+                index = indices[index]
             for part in vector.srcs:
                 if index < part.type.components:
                     vector = part
                     break
                 index -= part.type.components
         elif op is INSERT:
-            vector, index = (vector.srcs[1], 0) if vector.indices[0] == index else (vector.srcs[0], index)
+            vector, index = (vector.srcs[1], 0) if indices[0] == index else (vector.srcs[0], index)
         elif op is EXTRACT and vector.srcs[0].type.components:
-            vector, index = vector.srcs[0], vector.indices[0]
+            vector, index = vector.srcs[0], indices[0]
         else:
             break
     return vector, index
@@ -100,9 +100,9 @@ def _gather(b: Builder, instr: Instr) -> Value | None:
         picks = tuple([index + (0 if origin is vectors[0] else vectors[0].type.count) for origin, index in origins])
         is_same = instr.op is SWIZZLE and instr.srcs == vectors and instr.indices == picks
         return None if is_same else b.emit(SWIZZLE, instr.type, vectors, picks)
-    if all(isinstance(origin, Constant) or not origin.type.count for origin in vectors):
-        if instr.op is not VEC or len(instr.srcs) < len(origins):
-            return b.composite(instr.type, [b.extract(origin, index) for origin, index in origins])
+    is_flat = instr.op is VEC and len(instr.srcs) == len(origins)
+    if not is_flat and all(isinstance(origin, Constant) or not origin.type.count for origin in vectors):
+        return b.composite(instr.type, [b.extract(origin, index) for origin, index in origins])
     return None
 
 
@@ -113,9 +113,11 @@ def _insert(b: Builder, instr: Instr) -> Value | None:
     earlier = made_by(whole, INSERT)
     if earlier and earlier.indices == instr.indices:
         return b.emit(INSERT, instr.type, [earlier.srcs[0], part], instr.indices)
-    if len(instr.indices) == 1 and whole.type.count <= 4 and not types.has_spec_length(whole.type):
-        if isinstance(whole, (Constant, Undef)) or made_by(whole, COMPOSITE):
-            return b.composite(instr.type, [part if i == instr.indices[0] else old for i, old in enumerate(b.parts(whole))])
+    is_small = len(instr.indices) == 1 and whole.type.count <= 4 and not types.has_spec_length(whole.type)
+    if is_small and (isinstance(whole, (Constant, Undef)) or made_by(whole, COMPOSITE)):
+        parts = b.parts(whole)
+        parts[instr.indices[0]] = part
+        return b.composite(instr.type, parts)
     return None
 
 

@@ -56,7 +56,9 @@ class _Liveness:
                 is_needed = isinstance(instr, Loop)
             elif isinstance(instr, Jump) and instr.target is not None:
                 self.jumps.setdefault(instr.target, []).append(instr)
-                is_needed = parent is None or (instr.target is not parent.merge and instr.op is not structure.FALLTHROUGH)
+                is_needed = parent is None or (
+                    instr.target is not parent.merge and instr.op is not structure.FALLTHROUGH
+                )
             else:
                 is_needed = not instr.op.properties & CAN_ELIMINATE or bool(instr.flags & VOLATILE)
             if is_needed:

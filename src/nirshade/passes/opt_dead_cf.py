@@ -10,7 +10,21 @@ from collections.abc import Sequence
 
 from nirshade.nir import structure
 from nirshade.nir.builder import Builder
-from nirshade.nir.ir import Constant, Construct, Function, If, Instr, Jump, Label, Loop, Phi, Shader, Switch, Undef, Value
+from nirshade.nir.ir import (
+    Constant,
+    Construct,
+    Function,
+    If,
+    Instr,
+    Jump,
+    Label,
+    Loop,
+    Phi,
+    Shader,
+    Switch,
+    Undef,
+    Value,
+)
 from nirshade.nir.walk import Sweep, jumps_by_target
 
 

@@ -15,7 +15,9 @@ DONT_FLATTEN: Final = 2  # in SPIR-V's selection control
 
 def opt_peephole_select(shader: Shader, limit: int = 4) -> bool:
     """`limit` is the most instructions that one side may have."""
-    return any([_Select(shader, limit).run(function) for function in shader.functions if _has_constructs(function.body)])
+    return any(
+        [_Select(shader, limit).run(function) for function in shader.functions if _has_constructs(function.body)]
+    )
 
 
 def _has_constructs(region: Region) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import Final, TypeAlias
 
 from nirshade.nir.ir import Shader
 from nirshade.passes.inline_functions import inline_functions
@@ -20,6 +20,9 @@ from nirshade.passes.split_vars import split_vars
 Pass: TypeAlias = Callable[[Shader], bool]
 Observer: TypeAlias = Callable[[str, Shader], None]
 
+# Checks to run after every pass that makes progress, in any pipeline. The tests put the validator here.
+ALWAYS_AFTER_PASS: Final[list[Callable[[Shader], None]]] = []
+
 
 class Pipeline:
     """Runs passes on a shader, and shows it to the observer after each one that changed it."""
@@ -33,6 +36,8 @@ class Pipeline:
         for one in passes:
             if one(self.shader):
                 progress = True
+                for check in ALWAYS_AFTER_PASS:
+                    check(self.shader)
                 if self.observer is not None:
                     self.observer(one.__name__, self.shader)
         return progress

@@ -42,7 +42,9 @@ def _split_one_level(shader: Shader, function: Function) -> bool:
                     chosen.remove(src)
     if not chosen:
         return False
-    parts: dict[Value, list[Variable]] = {variable: _parts(variable) for variable in function.locals if variable in chosen}
+    parts: dict[Value, list[Variable]] = {
+        variable: _parts(variable) for variable in function.locals if variable in chosen
+    }
     function.locals = [part for variable in function.locals for part in parts.get(variable, [variable])]
     _Split(Builder(shader), parts).run(function)
     return True

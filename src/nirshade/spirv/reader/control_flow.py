@@ -161,7 +161,9 @@ class _Structurizer:
             raise InvalidIRError(f"this function must return {wanted}")
         self.b.jump(structure.RETURN, None, results)
 
-    def conditional(self, condition: Value, then: int, otherwise: int, selection: Instruction | None, scope: _Scope) -> int:
+    def conditional(
+        self, condition: Value, then: int, otherwise: int, selection: Instruction | None, scope: _Scope
+    ) -> int:
         b = self.b
         if condition.type is not types.BOOL:
             raise InvalidIRError(f"a condition must be bool, not {condition.type}")

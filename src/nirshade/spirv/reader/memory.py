@@ -40,7 +40,9 @@ def _access_chain(r: Reader, w: list[int]) -> None:
 @handles("PtrAccessChain")
 def _pointer_access_chain(r: Reader, w: list[int]) -> None:
     base = r.value(w[2])
-    strides = [qualifiers(r.decorations.get(id)).number("ArrayStride") for id, type in r.types.items() if type is base.type]
+    strides = [
+        qualifiers(r.decorations.get(id)).number("ArrayStride") for id, type in r.types.items() if type is base.type
+    ]
     element = r.b.emit(structure.DEREF_PTR_AS_ARRAY, base.type, [base, r.value(w[3])], (max(strides, default=0),))
     _follow(r, w, element, w[4:])
 

@@ -30,7 +30,9 @@ def _intrinsic(op: Op) -> Handler:
     first = 0 if op.result is None and ":" not in op.spirv else 2
 
     def read(r: Reader, w: list[int]) -> None:
-        indices = tuple([w[i] if kind is intrinsics.SCAN else r.integer(w[i]) for i, kind in enumerate(declared, first)])
+        indices = tuple(
+            [w[i] if kind is intrinsics.SCAN else r.integer(w[i]) for i, kind in enumerate(declared, first)]
+        )
         srcs = r.operands(w[first + len(indices) :])
         if first:
             r.result(w, op, srcs, indices)

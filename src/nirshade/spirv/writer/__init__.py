@@ -57,7 +57,9 @@ def write_spirv(shader: Shader, debug: bool = False) -> bytes:
 def _entry_point(module: Module, entry: EntryPoint, out: list[int]) -> None:
     shader = module.shader
     listed, used = set(entry.interface), used_variables([entry.function])
-    interface = entry.interface + [variable for variable in shader.variables if variable in used and variable not in listed]
+    interface = entry.interface + [
+        variable for variable in shader.variables if variable in used and variable not in listed
+    ]
     if shader.spirv_version < (1, 4):
         interface = [variable for variable in interface if variable.mode.storage_class in ("Input", "Output")]
     head = [grammar.EXECUTION_MODELS[entry.stage.execution_model], module.function(entry.function)]

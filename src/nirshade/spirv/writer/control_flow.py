@@ -12,7 +12,11 @@ from nirshade.spirv.writer.module import Module, literal_words, put
 def write_function(module: Module, function: Function, debug: bool, out: list[int]) -> None:
     result, id = module.type(function.result), module.function(function)
     params = [module.type(param.type) for param in function.params]
-    put(out, "Function", [result, id, function.hints, module.declare(module.declarations, "TypeFunction", [result, *params])])
+    put(
+        out,
+        "Function",
+        [result, id, function.hints, module.declare(module.declarations, "TypeFunction", [result, *params])],
+    )
     module.describe(id, function.name, function.qualifiers)
     for param, type in zip(function.params, params, strict=True):
         module.ids[param] = module.new_id()

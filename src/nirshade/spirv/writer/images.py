@@ -58,7 +58,9 @@ def write_tex(code: Code, instr: Instr) -> None:
         operands[1] = code.add("CompositeConstruct", longer, [operands[1], code.id(projector)])
     shadow = "Dref" if "comparator" in sources else ""
     if shadow or op is texture.TG4:
-        operands.append(code.id(sources.get("comparator") or sources.get("component") or code.module.shader.zero(types.INT)))
+        operands.append(
+            code.id(sources.get("comparator") or sources.get("component") or code.module.shader.zero(types.INT))
+        )
     if op is texture.LOD:
         name = "QueryLod"
     elif op is texture.TG4:

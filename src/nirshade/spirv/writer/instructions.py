@@ -64,7 +64,9 @@ def _deref(code: Code, instr: Instr) -> None:
 def _access(code: Code, instr: Instr) -> None:
     mask = to_mask(instr.flags, MEMORY_ACCESS_BITS) if instr.flags else 0
     operands = code.ids(instr.srcs)
-    _spelled(code, instr, "Load" if instr.op is intrinsics.LOAD_DEREF else "Store", [*operands, mask] if mask else operands)
+    _spelled(
+        code, instr, "Load" if instr.op is intrinsics.LOAD_DEREF else "Store", [*operands, mask] if mask else operands
+    )
 
 
 def _array_length(code: Code, instr: Instr) -> None:
@@ -95,7 +97,7 @@ WRITERS: Final[dict[Op, Callable[[Code, Instr], None]]] = {
     **{op: _deref for op in OPS.values() if op.kind == "deref"},
     **{op: images.write_tex for op in OPS.values() if op.kind == "tex"},
     **{OPS[name]: images.write_query for name in images.QUERIES},
-    **{op: _reduction for op in intrinsics.SCANS},
+    **dict.fromkeys(intrinsics.SCANS, _reduction),
     **{op: _atomic for op in OPS.values() if op.indices and op.indices[0] is intrinsics.ATOMIC_OP},
     intrinsics.LOAD_DEREF: _access,
     intrinsics.STORE_DEREF: _access,

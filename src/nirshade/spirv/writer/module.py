@@ -157,7 +157,10 @@ class Module:
             format = grammar.IMAGE_FORMATS[FORMATS[type.format].spirv] if type.format else 0
             return "TypeImage", [self.type(type.texel), *shape, 2 if type.kind == "image" else 1, format]
         if type.count:
-            return "TypeMatrix" if isinstance(type, MatrixType) else "TypeVector", [self.type(type.child(0)), type.count]
+            return "TypeMatrix" if isinstance(type, MatrixType) else "TypeVector", [
+                self.type(type.child(0)),
+                type.count,
+            ]
         if type.is_integer:
             return "TypeInt", [type.bit_size, int(type.base == "int")]
         return ("TypeFloat", [type.bit_size]) if type.base == "float" else (f"Type{type.name.capitalize()}", [])
@@ -201,7 +204,9 @@ class Module:
     def _declare_spec_constant(self, spec: SpecConstant) -> int:
         if spec.op is structure.SPEC_CONSTANT:
             default = spec.srcs[0]
-            id = self._declare_constant(default if isinstance(default, Constant) else self.shader.zero(spec.type), "SpecConstant")
+            id = self._declare_constant(
+                default if isinstance(default, Constant) else self.shader.zero(spec.type), "SpecConstant"
+            )
             self.decorate(id, "SpecId", spec.indices[0])
             return id
         ids = [self.value(src) for src in spec.srcs]

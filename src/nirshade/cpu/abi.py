@@ -1,0 +1,88 @@
+"""What the runtime and a compiled kernel agree on: what the code is specialised to, and where its inputs are."""
+
+from __future__ import annotations
+
+from typing import Final, NamedTuple
+
+from nirshade.nir import modes
+from nirshade.nir.ir import Shader, Variable
+from nirshade.nir.types import ArrayType, Type
+
+WRAPS: Final = ("repeat", "mirrored_repeat", "clamp_to_edge", "clamp_to_border", "mirror_clamp_to_edge")
+FILTERS: Final = ("nearest", "linear")
+MAX_LEVELS: Final = 32
+HUGE: Final = 1 << 31  # bytes, from which offsets need 64 bits
+
+
+class SamplerState(NamedTuple):
+    filter: str
+    mip_filter: str
+    wrap: tuple[str, ...]  # for each axis
+
+
+class Slot(NamedTuple):
+    """All that the code depends on of what is bound to one variable. With no descriptors it reads as zeros."""
+
+    descriptors: int = 0
+    is_huge: bool = False
+    is_constant: bool = False  # nothing writes to it during the dispatch, through any binding
+    encoding: str = ""  # of a texel, with `bits`, as in formats.Format
+    bits: tuple[int, ...] = ()
+    has_levels: bool = False
+    sampler: SamplerState | None = None
+
+
+class Variant(NamedTuple):
+    """`slots` follow `resources`. With `by_rows` a gang is a stretch of a row of the whole grid, not of a workgroup."""
+
+    slots: tuple[Slot, ...]
+    lanes: int
+    by_rows: bool
+    isa: str
+    optimize: bool
+
+
+# The kernel's input is an array of 64-bit words: the numbers of workgroups, then each slot's descriptors.
+HEADER_WORDS: Final = 3
+ADDRESS: Final = 0
+SIZE: Final = 1  # of a buffer, in bytes
+EXTENT: Final = 1  # of an image: width, height, depth
+LAYERS: Final = 4  # counting faces
+SAMPLES: Final = 5
+LEVELS: Final = 6
+LEVEL_STARTS: Final = 7  # in texels, if the slot has levels
+
+# The words of the control block, which all threads of a dispatch share. A work item is a workgroup, or with `by_rows`
+# one gang. Items are numbered along x, then y, then z, and a thread claims CHUNK of them at a time.
+NEXT_ITEM, ITEMS, CHUNK, ITEMS_X, ITEMS_Y, CANCELLED = range(6)
+
+_RESOURCE_MODES: Final = (modes.MEM_UBO, modes.MEM_SSBO, modes.MEM_PUSH_CONST, modes.UNIFORM, modes.IMAGE)
+
+
+def resources(shader: Shader) -> list[Variable]:
+    """No pass adds, removes or reorders these, so a place in this list means the same in every form of a shader."""
+    return [variable for variable in shader.variables if variable.mode in _RESOURCE_MODES]
+
+
+def descriptor_words(slot: Slot) -> int:
+    return LEVEL_STARTS + MAX_LEVELS * slot.has_levels if slot.bits else SIZE + 1
+
+
+class Footprint(NamedTuple):
+    """The bytes that each thread needs: for private arrays, shared variables, and values that cross barriers."""
+
+    scratch: int
+    shared: int
+    context: int
+
+
+def is_descriptor_array(variable: Variable) -> bool:
+    """As opposed to one resource, which may be an OpenGL uniform that is an array of plain data."""
+    return isinstance(variable.pointee, ArrayType) and (
+        variable.mode is not modes.UNIFORM or variable.pointee.is_opaque
+    )
+
+
+def descriptor_count(type: Type) -> int:
+    """0 if the shader leaves it open."""
+    return type.count * descriptor_count(type.element) if isinstance(type, ArrayType) else 1

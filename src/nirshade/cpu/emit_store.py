@@ -1,0 +1,93 @@
+"""Stores: one scalar if the address is uniform, vectors if the lanes fill a stretch of memory, and else a scatter."""
+
+from __future__ import annotations
+
+from nirshade.cpu.access import Access, Plan
+from nirshade.cpu.gang import Gang
+from nirshade.cpu.llvm_text import overload
+from nirshade.nir.ir import Instr, Value
+
+
+def emit_store(gang: Gang, instr: Instr) -> list[str]:
+    code, values = gang.code, instr.srcs[3:]
+    access = Access(gang, instr, values[0].type, len(values))
+    if access.is_uniform:
+        pointer = access.uniform_pointer("%sink")
+        for i, value in enumerate(values):
+            code.store(access.element, _from_last_lane(access, value), code.offset(pointer, i * access.size), 1)
+        return []
+    plan = access.plan()
+    if plan is None or sorted(plan.places) != list(range(0, plan.span, access.count)):
+        _scatter(access, values)
+        return []
+    starts, holds = access.run_starts(plan)
+    if holds == "true":
+        _store_runs(access, plan, starts, values)
+        return []
+    slow, done = code.label(), code.label()
+    code.go_on_if(holds, slow, is_likely=True)
+    _store_runs(access, plan, starts, values)
+    code.goto(done)
+    code.start(slow)
+    _scatter(access, values)
+    code.fall_into(done)
+    return []
+
+
+def _from_last_lane(access: Access, value: Value) -> str:
+    """The last active lane wins, as it does in a scatter."""
+    gang, code = access.gang, access.code
+    if gang.divergence.is_uniform(value):
+        return gang.get(value)
+    type = f"i{gang.lanes}"
+    above = code.call(type, f"llvm.ctlz.{type}", [(type, gang.bits(gang.active())), ("i1", "true")])
+    lane = code.op(f"sub {type} {gang.lanes - 1}, {above}")
+    return code.op(f"extractelement {access.vector} {gang.vector(value)}, {type} {lane}")
+
+
+def _store_runs(access: Access, plan: Plan, starts: list[str], values: list[Value]) -> None:
+    gang, code, element = access.gang, access.code, access.element
+    whole, length = code.concatenate(element, gang.lanes, [gang.vector(value) for value in values])
+    type, bools = f"<{plan.span} x {element}>", f"<{plan.span} x i1>"
+    in_order = sorted(range(plan.run), key=plan.places.__getitem__)
+    runs = []
+    for first, start in zip(range(0, gang.lanes, plan.run), starts, strict=True):
+        lanes = [first + lane for lane in in_order for _ in values]
+        picks = [i % access.count * gang.lanes + lane for i, lane in enumerate(lanes)]
+        runs.append((start, lanes, code.shuffle(element, length, whole, "poison", picks)))
+
+    mask, partial, done = gang.active(), code.label(), code.label()
+    # Without mask registers a masked store is slow, so it is worth a branch to avoid.
+    if gang.is_full or not (access.is_private or gang.target.has_mask_registers):
+        if not gang.is_full:
+            code.go_on_if(gang.all(mask), partial)
+        for start, _, data in runs:
+            code.store(type, data, start, 1)
+        if gang.is_full:
+            return
+        code.goto(done)
+        code.start(partial)
+    for start, lanes, data in runs:
+        chosen = code.shuffle(gang.mask_element, gang.lanes, mask, "poison", lanes)
+        if gang.mask_element != "i1":
+            chosen = code.op(f"icmp slt <{plan.span} x i32> {chosen}, zeroinitializer")
+        if access.is_private:
+            code.store(
+                type, code.op(f"select {bools} {chosen}, {type} {data}, {type} {code.load(type, start, 1)}"), start, 1
+            )
+        else:
+            code.call(
+                "void",
+                f"llvm.masked.store.{overload(type)}.p0",
+                [(type, data), ("ptr", start), ("i32", "1"), (bools, chosen)],
+            )
+    code.fall_into(done)
+
+
+def _scatter(access: Access, values: list[Value]) -> None:
+    code = access.code
+    spilled = [access.spill(access.vector, access.gang.vector(value)) for value in values]
+    with access.each_lane() as (lane, pointer):
+        for i, place in enumerate(spilled):
+            value = code.load(access.element, access.element_pointer(access.element, place, lane))
+            code.store(access.element, value, code.offset(pointer, i * access.size), 1)

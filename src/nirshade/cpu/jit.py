@@ -1,0 +1,55 @@
+"""LLVM IR to an object file, and an object file to a function that can be called."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import itertools
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from nirshade.cpu.target import Target
+
+_KERNEL = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 6)
+_libraries = itertools.count()
+
+
+@functools.cache
+def _machine(target: Target) -> Any:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    description = llvm.Target.from_triple(target.triple)
+    return description.create_target_machine(target.cpu, target.features, opt=2, reloc="pic", codemodel="small")
+
+
+@functools.cache
+def _linker() -> Any:
+    llvm.initialize_native_target()
+    return llvm.create_lljit_compiler(use_jit_link=True)
+
+
+def optimize(text: str, target: Target) -> Any:
+    """NIR has done the optimising. LLVM's full middle end would double the time, and repack the masks."""
+    machine = _machine(target)
+    module = llvm.parse_assembly(text, llvm.create_context())
+    module.triple, module.data_layout = target.triple, str(machine.target_data)
+    module.verify()
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    passes.add_simplify_cfg_pass()
+    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(2)))
+    return module
+
+
+def compile_object(text: str, target: Target) -> bytes:
+    return bytes(_machine(target).emit_object(optimize(text, target)))
+
+
+class NativeFunction:
+    """The code stays loaded for as long as this object lives. A call releases the GIL."""
+
+    def __init__(self, object_file: bytes) -> None:
+        builder = llvm.JITLibraryBuilder().add_object_img(object_file).add_current_process().export_symbol("kernel")
+        self._library = builder.link(_linker(), f"kernel{next(_libraries)}")
+        self.call = _KERNEL(self._library["kernel"])

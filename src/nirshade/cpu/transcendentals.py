@@ -1,0 +1,192 @@
+"""Approximations of the transcendental functions for 32-bit floats, as NIR, so that they run in every lane at once.
+
+The coefficients are minimax fits on the reduced range, lowest power first. All are well within Vulkan's precision
+table; docs/support.md has the bounds that the tests hold them to.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Final
+
+from nirshade.nir import types
+from nirshade.nir.expansions import copy_sign, power_of_two
+from nirshade.nir.expr import Expr
+from nirshade.nir.ir import Constant
+
+_LOG2_E: Final = 1 / math.log(2)
+_EXP2: Final = (1, 0.693147182, 0.240226477, 0.0555033237, 0.00961843692, 0.00133988739, 0.00015353359)
+# (log(1 + f) - f) / f^2
+_LOG: Final = (
+    -0.499999881, 0.333333254, -0.250015825, 0.200019762, -0.166090786,
+    0.141817793, -0.132429734, 0.129046872, -0.0762211233,
+)  # fmt: skip
+# In x^2. The odd functions are x + x^3 times theirs.
+_SIN: Final = (-0.166666538, 0.00833213143, -0.000195108718)
+_COS: Final = (1, -0.5, 0.0416666195, -0.00138866785, 2.43822924e-05)
+_ATAN: Final = (
+    -0.333331674, 0.199941367, -0.142142087, 0.106789403, -0.0758057833, 0.0435535461, -0.0165811908, 0.00297459238,
+)  # fmt: skip
+_SINH: Final = tuple(1 / math.factorial(n) for n in (3, 5, 7, 9))
+
+
+def _leading_parts(number: float, count: int) -> list[float]:
+    """Parts that add up to the number. All but the last are so short that multiplying them by a count is exact."""
+    parts = []
+    for _ in range(count - 1):
+        fraction, exponent = math.frexp(number)
+        parts.append(math.ldexp(round(fraction * 256), exponent - 8))
+        number -= parts[-1]
+    return [*parts, number]
+
+
+def _reduce(x: Expr, period: float, count: int) -> tuple[Expr, Expr]:
+    """How many periods x is nearest to, and what is left over (Cody and Waite)."""
+    periods = (x * (1 / period)).op("fround_even")
+    for part in _leading_parts(period, count):
+        x -= periods * part
+    return periods.op("f2i32_in_range"), x
+
+
+def _polynomial(x: Expr, coefficients: tuple[float, ...]) -> Expr:
+    result = x.like(coefficients[-1])
+    for coefficient in coefficients[-2::-1]:
+        result = result * x + coefficient
+    return result
+
+
+def _odd(x: Expr, coefficients: tuple[float, ...]) -> Expr:
+    return x * (x * x) * _polynomial(x * x, coefficients) + x
+
+
+def _limit(x: Expr, low: float, high: float) -> Expr:
+    """A clamp that lets NaN through."""
+    x = (x < low).select(low, x)
+    return (x > high).select(high, x)
+
+
+def _scaled_exp2(fraction: Expr, exponent: Expr) -> Expr:
+    half = exponent >> 1  # in two steps, to reach infinity and the subnormals
+    return _polynomial(fraction, _EXP2) * power_of_two(half, 32) * power_of_two(exponent - half, 32)
+
+
+def exp2(x: Expr) -> Expr:
+    x = _limit(x, -160, 160)
+    whole = x.op("fround_even")
+    return _scaled_exp2(x - whole, whole.op("f2i32_in_range"))
+
+
+def exp(x: Expr) -> Expr:
+    exponent, rest = _reduce(_limit(x, -110, 110), math.log(2), 2)
+    return _scaled_exp2(rest * _LOG2_E, exponent)
+
+
+def _logarithm(x: Expr, per_doubling: float, per_e: float) -> Expr:
+    is_subnormal = x < 2.0**-126
+    # Measured from the bits of sqrt(1/2), the exponent rounds so that the mantissa is near 1.
+    shifted = is_subnormal.select(x * 2.0**24, x).view("int") - 0x3F3504F3
+    exponent = (shifted >> 23).to(types.FLOAT) - is_subnormal.select(x.like(24), 0)
+    f = ((shifted & 0x7FFFFF) + 0x3F3504F3).view("float") - 1
+    result = (f * f * _polynomial(f, _LOG) + f) * per_e + exponent * per_doubling
+    special = x.eq(0).select(-math.inf, (x < 0).select(math.nan, x))
+    return ((x > 0) & (x < math.inf)).select(result, special)
+
+
+def log2(x: Expr) -> Expr:
+    return _logarithm(x, 1, _LOG2_E)
+
+
+def log(x: Expr) -> Expr:
+    return _logarithm(x, math.log(2), 1)
+
+
+def power(x: Expr, y: Expr) -> Expr:
+    if isinstance(y.value, Constant) and y.value.number in range(1, 9):
+        result = x
+        for bit in f"{int(y.value.number):b}"[1:]:
+            result = result * result * x if bit == "1" else result * result
+        return result
+    return y.eq(0).select(1, exp2(y * log2(x)))
+
+
+def _sine(x: Expr, quarter_turns: int) -> Expr:
+    quadrant, rest = _reduce(x, math.pi / 2, 4)
+    quadrant += quarter_turns
+    rest = _limit(rest, -1, 1)  # far out the reduction is lost, but the result must still be a sine
+    value = (quadrant & 1).eq(0).select(_odd(rest, _SIN), _polynomial(rest * rest, _COS))
+    return (value.view("int") ^ (quadrant & 2) << 30).view("float")
+
+
+def atan2(y: Expr, x: Expr) -> Expr:
+    across, up = x.abs(), y.abs()
+    is_steep = up > across
+    ratio = is_steep.select(across, up) / is_steep.select(up, across)
+    angle = _odd(across.eq(up).select(across.eq(0).select(0, x.like(1)), ratio), _ATAN)  # 0/0 and inf/inf
+    angle = is_steep.select(x.like(math.pi / 2) - angle, angle)
+    return copy_sign((x.view("int") < 0).select(x.like(math.pi) - angle, angle), y)
+
+
+def _cosine_from(sine: Expr) -> Expr:
+    one = sine.like(1)
+    return ((one - sine) * (one + sine)).op("fsqrt")
+
+
+def _half_exp_and_inverse(x: Expr) -> tuple[Expr, Expr]:
+    root = exp(x.abs() * 0.5)  # e^x / 2 can be finite where e^x is not
+    return root * 0.5 * root, x.like(0.5) / root / root
+
+
+def sinh(x: Expr) -> Expr:
+    large, small = _half_exp_and_inverse(x)
+    return (x.abs() < 1).select(_odd(x, _SINH), copy_sign(large - small, x))
+
+
+def cosh(x: Expr) -> Expr:
+    large, small = _half_exp_and_inverse(x)
+    return large + small
+
+
+def tanh(x: Expr) -> Expr:
+    near = _odd(x, _SINH)
+    far = x.like(1) - x.like(2) / (exp(x.abs() * 2) + 1)
+    return (x.abs() < 1).select(near / (near * near + 1).op("fsqrt"), copy_sign(far, x))
+
+
+def _log1p(x: Expr) -> Expr:
+    total = x + 1
+    return total.eq(1).select(x, log(total) * x.eq(math.inf).select(1, x / (total - 1)))
+
+
+def asinh(x: Expr) -> Expr:
+    size = x.abs()
+    near = _log1p(size + x * x / ((x * x + 1).op("fsqrt") + 1))
+    return copy_sign((size > 4096).select(log(size) + math.log(2), near).abs(), x)
+
+
+def acosh(x: Expr) -> Expr:
+    above = x - 1
+    near = _log1p(above + (above * (x + 1)).op("fsqrt"))
+    return (x.abs() > 4096).select(log(x) + math.log(2), near)
+
+
+APPROXIMATIONS: Final[dict[str, Callable[..., Expr]]] = {
+    "fexp2": exp2,
+    "fexp": exp,
+    "flog2": log2,
+    "flog": log,
+    "fpow": power,
+    "fsin": lambda x: _sine(x, 0),
+    "fcos": lambda x: _sine(x, 1),
+    "ftan": lambda x: _sine(x, 0) / _sine(x, 1),
+    "fatan2": atan2,
+    "fatan": lambda x: atan2(x, x.like(1)),
+    "fasin": lambda x: atan2(x, _cosine_from(x)),
+    "facos": lambda x: atan2(_cosine_from(x), x),
+    "fsinh": sinh,
+    "fcosh": cosh,
+    "ftanh": tanh,
+    "fasinh": asinh,
+    "facosh": acosh,
+    "fatanh": lambda x: copy_sign((_log1p(x.abs() * 2 / (x.like(1) - x.abs())) * 0.5).abs(), x),
+}
