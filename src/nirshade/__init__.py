@@ -1,0 +1,48 @@
+"""nirshade: a shader compiler after Mesa's NIR. Start with `load` or `compile`."""
+
+from __future__ import annotations
+
+from nirshade.errors import CompileError, Diagnostic, Error, ResourceError, ShaderTimeoutError, UsageError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from nirshade.reflection import Reflection
+    from nirshade.runtime.texture import Sampler, Texture
+    from nirshade.shader import Shader, compile, load
+
+__version__ = "0.1.0"
+__all__ = [
+    "CompileError",
+    "Diagnostic",
+    "Error",
+    "Reflection",
+    "ResourceError",
+    "Sampler",
+    "Shader",
+    "ShaderTimeoutError",
+    "Texture",
+    "UsageError",
+    "compile",
+    "load",
+]
+
+# Imported on first use, so that `import nirshade` costs next to nothing, and NumPy and LLVM load only to run a shader.
+_HOMES = {
+    "Reflection": "reflection",
+    "Sampler": "runtime.texture",
+    "Texture": "runtime.texture",
+    "Shader": "shader",
+    "compile": "shader",
+    "load": "shader",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module 'nirshade' has no attribute {name!r}")
+        globals()[name] = getattr(__import__(f"nirshade.{_HOMES[name]}", fromlist=[name]), name)
+        return globals()[name]
+
+    def __dir__():
+        return [*__all__, "__version__"]

@@ -1,0 +1,23 @@
+"""With NIRSHADE_MYPYC=1, builds the hot packages with mypyc. Without it the package is plain Python."""
+
+import os
+from pathlib import Path
+
+from setuptools import setup
+
+# The public interface and the commands stay interpreted, since compiled classes lose their docstrings.
+COMPILED = ["nir", "passes", "spirv"]
+TABLES = {"grammar.py", "algebraic_rules.py", "opcodes.py"}  # data, which gains nothing and is slow to build
+
+
+def extensions() -> list:
+    if os.environ.get("NIRSHADE_MYPYC") != "1":
+        return []
+    from mypyc.build import mypycify
+
+    files = [path for package in COMPILED for path in sorted(Path("src/nirshade", package).rglob("*.py"))]
+    chosen = [str(path) for path in files if path.name not in TABLES]
+    return mypycify(chosen, opt_level="1", debug_level="0", multi_file=True, group_name="nirshade")
+
+
+setup(ext_modules=extensions())

@@ -1,0 +1,5 @@
+import sys
+
+from nirshade.cli import main
+
+sys.exit(main())

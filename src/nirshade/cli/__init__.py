@@ -1,0 +1,51 @@
+"""The `nirshade` command. Each subcommand is a module with `add_arguments` and `run`, over the public interface."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+import nirshade
+
+COMMANDS = {
+    "compile": "compile a shader to optimised SPIR-V",
+    "dump": "print a shader as NIR",
+    "reflect": "print a shader's interface as JSON",
+    "run": "run a compute shader on .npy and image files",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Returns 0, or 1 for bad input. Bad usage exits with 2."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parser = argparse.ArgumentParser(prog="nirshade", description="A shader compiler after Mesa's NIR.")
+    parser.add_argument("--version", action="version", version=f"nirshade {nirshade.__version__}")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if name in arguments[:1]:  # only the chosen one is imported
+            command = importlib.import_module(f"nirshade.cli.{name}")
+            command.add_arguments(subparser)
+            subparser.set_defaults(run=command.run, parser=subparser)
+    options = parser.parse_args(arguments)
+    try:
+        options.run(options)
+        sys.stdout.flush()
+    except nirshade.CompileError as error:
+        print(error, file=sys.stderr)
+    except nirshade.Error as error:
+        print(f"nirshade: error: {error}", file=sys.stderr)
+    except BrokenPipeError:  # the reader has seen enough, as head does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        print(f"{error.filename or 'nirshade'}: error: {error.strerror or error}", file=sys.stderr)
+    except MemoryError:
+        print("nirshade: error: there is not enough memory", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    else:
+        return 0
+    return 1

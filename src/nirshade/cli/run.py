@@ -1,0 +1,99 @@
+"""`nirshade run`"""
+
+from __future__ import annotations
+
+import argparse
+import errno
+import os
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import nirshade
+from nirshade.cli.arrays import check_writable, encode_array, read_array
+from nirshade.cli.common import (
+    add_shader_arguments,
+    assignment,
+    json_assignment,
+    load_shader,
+    refuse_to_overwrite_shader,
+    write_output,
+)
+
+_TEXTURES = ("combined_image_sampler", "sampled_image", "uniform_texel_buffer")
+
+
+def _counts(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"\d{1,19}([,x]\d{1,19})*", text, re.ASCII):
+        raise argparse.ArgumentTypeError(f"expected numbers such as 16,16,1, not {text!r}")
+    return tuple(map(int, re.split("[,x]", text)))
+
+
+def _zeros(text: str) -> tuple[str, tuple[str, tuple[int, ...]]]:
+    name, value = assignment(text)
+    dtype, _, shape = value.rpartition(":")
+    if not dtype:
+        raise argparse.ArgumentTypeError(f"expected NAME=DTYPE:SHAPE, as in out=float32:64,4, not {text!r}")
+    return name, (dtype, _counts(shape))
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_shader_arguments(parser)
+    parser.add_argument(
+        "--groups", type=_counts, default=(1,), metavar="X[,Y[,Z]]", help="workgroups; the default is 1"
+    )
+    resources = parser.add_argument_group("resources", "NAME is a block, instance, member or variable, or SET.BINDING.")
+    for flags, kind, metavar, summary in (
+        (("-i", "--input"), assignment, "NAME=FILE", "bind a .npy, .bin or image file, which is not changed"),
+        (("--zeros",), _zeros, "NAME=DTYPE:SHAPE", "bind a new array; DTYPE is NumPy's, or a struct of the shader"),
+        (("--set",), json_assignment, "NAME=JSON", "give a uniform or push block, or one of its members, a value"),
+        (("-o", "--output"), assignment, "NAME=FILE", "save an array afterwards; without any, they are printed"),
+    ):
+        resources.add_argument(*flags, type=kind, action="append", default=[], metavar=metavar, help=summary)
+    parser.add_argument("--filter", default="linear", help="of textures: linear (the default) or nearest")
+    parser.add_argument("--wrap", default="repeat", help="of textures: repeat (the default), clamp_to_edge, ...")
+    parser.add_argument("--timeout", type=float, metavar="SECONDS")
+    parser.add_argument("--threads", type=int, metavar="N", help="the default is all cores")
+    parser.add_argument("--subgroup-size", type=int, default=16, metavar="N")
+
+
+def _key(name: str) -> str | tuple[int, int]:
+    numbers = re.fullmatch(r"(\d{1,10})[.:,](\d{1,10})", name, re.ASCII)
+    return (int(numbers[1]), int(numbers[2])) if numbers else name
+
+
+def _new_array(shader: nirshade.Shader, dtype: str, shape: tuple[int, ...]) -> NDArray[Any]:
+    try:
+        return np.zeros(shape, np.dtype(dtype) if dtype in np.sctypeDict and dtype != "float" else shader.dtype(dtype))
+    except ValueError as error:
+        raise nirshade.UsageError(f"cannot make {shape} of {dtype}: {error}") from None
+
+
+def run(options: argparse.Namespace) -> None:
+    shader = load_shader(options)
+    arrays = {name: read_array(path) for name, path in options.input}
+    arrays |= {name: _new_array(shader, *description) for name, description in options.zeros}
+    for name, path in options.output:  # now, since the run may be long
+        if name not in arrays:
+            options.parser.error(f"--output {name} needs --input or --zeros with the same name")
+        refuse_to_overwrite_shader(options, path)
+        check_writable(arrays[name], path)
+        if not os.path.isdir(os.path.dirname(path) or "."):
+            raise FileNotFoundError(errno.ENOENT, "its folder does not exist", path)
+
+    resources: dict[object, object] = {_key(name): value for name, value in [*options.set, *arrays.items()]}
+    for resource in shader.reflect().resources:
+        for key in (
+            {resource.name, (resource.set, resource.binding)} & resources.keys() if resource.kind in _TEXTURES else ()
+        ):
+            resources[key] = nirshade.Texture(resources[key], options.filter, options.wrap)
+    shader.dispatch(
+        options.groups, resources, timeout=options.timeout, threads=options.threads, subgroup_size=options.subgroup_size
+    )
+
+    for path, data in [(path, encode_array(arrays[name], path)) for name, path in options.output]:
+        write_output(path, data)
+    for name, array in [] if options.output else arrays.items():
+        print(f"{name} = {array}")

@@ -1,0 +1,1 @@
+"""Runs compiled shaders on NumPy arrays: checks and binds what the caller gives, and keeps the threads."""

@@ -1,0 +1,135 @@
+"""A shader's resources as binding needs them: their names, their layouts, and what the shader does to each."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Mapping
+from typing import Any
+
+from nirshade.cpu import abi
+from nirshade.errors import ResourceError
+from nirshade.nir import intrinsics, modes, structure, types
+from nirshade.nir.ir import Shader, Value, Variable, deref_path
+from nirshade.nir.layout import Layout
+from nirshade.nir.types import StructType
+from nirshade.nir.walk import with_phis
+from nirshade.runtime.dtypes import field_names, scalar_dtypes
+
+_WRITES = (intrinsics.STORE_DEREF, intrinsics.IMAGE_STORE)
+_LOAD = intrinsics.ATOMIC_OP.words.index("load")
+
+
+class Resource:
+    """`aliases` are the other variables at the same binding."""
+
+    def __init__(self, variable: Variable) -> None:
+        self.variable = variable
+        self.is_array = abi.is_descriptor_array(variable)
+        self.type = types.without_arrays(variable.pointee) if self.is_array else variable.pointee
+        self.layout = Layout(self.type)
+        own = variable.qualifiers
+        self.binding = (own.number("descriptor_set"), own.number("binding")) if "binding" in own else None
+        block = self.type if isinstance(self.type, StructType) and variable.mode is not modes.UNIFORM else None
+        self.names = [name for name in (variable.name, block and block.name) if name]
+        self.members = field_names(block) if block and not self.is_array else []
+        self.name = (
+            self.names[0] if self.names else "push_constants" if variable.mode is modes.MEM_PUSH_CONST else "the block"
+        )
+        what = {modes.MEM_UBO: "uniform block", modes.MEM_SSBO: "buffer", modes.MEM_PUSH_CONST: "push block"}.get(
+            variable.mode, self.type.name
+        )
+        shown = self.names + (self.members if len(self.members) == 1 and block and block.members[0].name else [])
+        self.label = what + (f" '{shown[0]}'" if shown else "") + "".join(f" or '{name}'" for name in shown[1:])
+        self.label += f" (set {self.binding[0]}, binding {self.binding[1]})" if self.binding else ""
+        members = block.members if block else []
+        self.is_restrict = "restrict" in own or (
+            bool(members) and all("restrict" in member.qualifiers for member in members)
+        )
+        self.is_used = False
+        self.is_written = False
+        self.unused_members = frozenset(range(len(members)))
+        self.aliases: list[Resource] = []
+        self.scalars = scalar_dtypes(self.layout)
+        self.accepted_records: set[object] = set()
+
+
+class Interface:
+    def __init__(self, shader: Shader) -> None:
+        """From a shader with one function, and no dead code in it."""
+        self.resources = [Resource(variable) for variable in abi.resources(shader)]
+        self._by_key: dict[object, list[Resource]] = {}
+        self._by_member: dict[object, list[Resource]] = {}
+        for resource in self.resources:
+            is_push = resource.variable.mode is modes.MEM_PUSH_CONST
+            for key in {*resource.names, resource.binding, "push_constants" if is_push else None} - {None}:
+                self._by_key.setdefault(key, []).append(resource)
+            for member in resource.members:
+                self._by_member.setdefault(member, []).append(resource)
+        for resource in self.resources:
+            sharing = self._by_key.get(resource.binding, [])
+            resource.aliases = [other for other in sharing if other is not resource and _are_alike(resource, other)]
+            resource.scalars = resource.scalars.union(*[scalar_dtypes(alias.layout) for alias in resource.aliases])
+        self._find_uses(shader)
+
+    def _find_uses(self, shader: Shader) -> None:
+        by_variable: dict[Value, Resource] = {resource.variable: resource for resource in self.resources}
+        for instr in with_phis(shader.functions[0].body):
+            is_atomic = (
+                bool(instr.op.indices)
+                and intrinsics.ATOMIC_OP in (instr.op.indices or ())
+                and instr.indices[0] != _LOAD
+            )
+            for src in instr.srcs if instr.op.kind != "deref" else []:
+                root, path = deref_path(src)
+                if root in by_variable:
+                    resource = by_variable[root]
+                    resource.is_used = True
+                    resource.is_written |= instr.op in _WRITES or is_atomic
+                    members = [deref.indices[0] for deref in path if deref.op is structure.DEREF_STRUCT]
+                    resource.unused_members = resource.unused_members - {members[0]} if members else frozenset()
+
+    def assign(self, given: Mapping[Any, Any]) -> dict[Resource, Any]:
+        """What the caller means for each resource."""
+        values: dict[Resource, Any] = {}
+        by_member: dict[Resource, dict[str, Any]] = {}
+        for key, value in given.items():
+            found = self._by_key.get(key)
+            if found is None and not isinstance(
+                key, tuple
+            ):  # as in Vulkan, a binding that the shader lacks is harmless
+                found = self._by_member.get(key) or self._unknown(key)
+                if found[0].variable.mode is not modes.MEM_SSBO or len(found[0].members) > 1:
+                    by_member.setdefault(self._only(key, found), {})[key] = value
+                    continue
+            for resource in found if isinstance(key, tuple) and found else [self._only(key, found)] if found else []:
+                if values.setdefault(resource, value) is not value:
+                    raise ResourceError(f"{resource.label} is given twice")
+        for resource, members in by_member.items():
+            if resource.is_written:
+                raise ResourceError(
+                    f"{resource.label} has several members and is written, so bind one array to all of it"
+                )
+            if values.setdefault(resource, members) is not members:
+                raise ResourceError(f"{resource.label} is given both whole and by member")
+        for resource, value in list(values.items()):
+            for alias in resource.aliases:
+                values.setdefault(alias, value)
+        return values
+
+    def _only(self, key: object, found: list[Resource]) -> Resource:
+        if any(other is not found[0] and other not in found[0].aliases for other in found):
+            raise ResourceError(f"{key!r} could be {' or '.join(resource.label for resource in found)}")
+        return found[0]
+
+    def _unknown(self, key: object) -> list[Resource]:
+        names = [name for name in [*self._by_key, *self._by_member] if isinstance(name, str)]
+        close = difflib.get_close_matches(str(key), names, 1)
+        hint = (
+            f"did you mean {close[0]!r}?" if close else f"it has {', '.join(r.label for r in self.resources) or 'none'}"
+        )
+        raise ResourceError(f"the shader has no resource {key!r}; {hint}")
+
+
+def _are_alike(a: Resource, b: Resource) -> bool:
+    """OpenGL numbers each kind of resource separately, and Vulkan lets a texture and its sampler share a binding."""
+    return a.variable.mode is b.variable.mode or {a.variable.mode, b.variable.mode} == {modes.MEM_UBO, modes.MEM_SSBO}

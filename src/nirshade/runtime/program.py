@@ -1,0 +1,112 @@
+"""A compute shader that is ready to run, with a kernel for each variant that it has been asked for."""
+
+from __future__ import annotations
+
+import math
+import operator
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from nirshade.compiling import compiling
+from nirshade.cpu import cache, compiler, jit
+from nirshade.cpu.abi import Footprint, Variant
+from nirshade.cpu.launch import Launch
+from nirshade.cpu.target import can_run, find_target
+from nirshade.errors import UsageError
+from nirshade.nir import modes
+from nirshade.nir.ir import Shader
+from nirshade.passes.select_entry_point import select_entry_point
+from nirshade.runtime.binding import Binding
+from nirshade.runtime.interface import Interface
+from nirshade.runtime.threads import MAX_THREADS, core_count, run
+
+SUBGROUP_SIZES = (4, 8, 16, 32, 64)
+
+
+class Program:
+    def __init__(self, read: Callable[[], Shader], identity: str, optimize: bool) -> None:
+        """`read` gives a fresh copy of the shader, and `identity` is the same only for the same shader."""
+        self._read = read
+        self._identity = identity
+        self._optimize = optimize
+        self._lock = threading.Lock()
+        self._kernels: dict[Variant, tuple[jit.NativeFunction, Footprint]] = {}
+        self._spare: list[Shader] = []
+        self._spare.append(self._prepared())
+        self.launch = Launch(self._spare[0])
+        # What has to be bound is the same with and without optimisation.
+        self.interface = Interface(self._spare[0] if optimize else self._prepare(True))
+
+    def _prepare(self, optimize: bool) -> Shader:
+        shader = self._read()
+        compute = [entry for entry in shader.entry_points if entry.stage is modes.COMPUTE]
+        if len(compute) != 1:
+            listed = ", ".join(f"{entry.name} ({entry.stage.name})" for entry in shader.entry_points)
+            advice = "choose one with entry_point" if compute else "only compute shaders can be dispatched"
+            raise UsageError(f"the shader has {listed}; {advice}")
+        select_entry_point(shader, compute[0])
+        compiler.prepare(shader, optimize)
+        return shader
+
+    def _prepared(self) -> Shader:
+        return self._spare.pop() if self._spare else self._prepare(self._optimize)
+
+    def llvm(self, variant: Variant) -> tuple[str, Footprint]:
+        with compiling:
+            return compiler.generate(self._prepared(), self.launch, variant, find_target(variant.isa))
+
+    def _kernel(self, variant: Variant) -> tuple[jit.NativeFunction, Footprint]:
+        with self._lock:
+            if variant not in self._kernels:
+                target = find_target(variant.isa)
+                entry = cache.Entry(repr((self._identity, variant, target)))
+                compiled = entry.read()
+                if compiled is None:
+                    text, footprint = self.llvm(variant)
+                    compiled = jit.compile_object(text, target), footprint
+                    entry.write(*compiled)
+                self._kernels[variant] = jit.NativeFunction(compiled[0]), compiled[1]
+            return self._kernels[variant]
+
+    def variant(self, groups: tuple[int, ...], binding: Binding, subgroup_size: int, isa: str) -> Variant:
+        lanes, by_rows = self.launch.choose(max(groups[0], 1), find_target(isa).lanes, subgroup_size)
+        return Variant(binding.slots, lanes, by_rows, isa, self._optimize)
+
+    def dispatch(
+        self,
+        groups: int | Sequence[int],
+        resources: Mapping[Any, Any],
+        timeout: float | None,
+        threads: int | None,
+        subgroup_size: int,
+        isa: str,
+    ) -> None:
+        counts = self._group_counts(groups)
+        if subgroup_size not in SUBGROUP_SIZES:
+            raise UsageError(f"subgroup_size must be one of {SUBGROUP_SIZES}, not {subgroup_size!r}")
+        if threads is not None and threads not in range(1, MAX_THREADS + 1):
+            raise UsageError(f"threads must be from 1 to {MAX_THREADS}, not {threads!r}")
+        if timeout is not None and not timeout > 0:
+            raise UsageError(f"timeout must be a positive number of seconds, not {timeout!r}")
+        binding = Binding(self.interface, resources)
+        variant = self.variant(counts, binding, subgroup_size, isa)
+        if not can_run(isa):
+            raise UsageError(f"this CPU cannot run {isa} code")
+        if all(counts):
+            function, footprint = self._kernels.get(variant) or self._kernel(variant)
+            items = self.launch.items(counts, variant.lanes, variant.by_rows)
+            run(function, footprint, [*counts, *binding.words], items, threads or core_count(), timeout)
+
+    def _group_counts(self, groups: Any) -> tuple[int, ...]:
+        try:
+            counts = [operator.index(count) for count in (groups if hasattr(groups, "__len__") else [groups])]
+        except TypeError:
+            counts = []
+        if not 1 <= len(counts) <= 3 or min(counts) < 0:
+            raise UsageError(f"groups must be one to three counts of workgroups, not {groups!r}")
+        counts += [1] * (3 - len(counts))
+        extents = [count * size for count, size in zip(counts, self.launch.size, strict=True)]
+        if max(extents) > (1 << 32) - 64 or math.prod(extents) >= 1 << 62:
+            raise UsageError(f"{groups!r} workgroups have more invocations than 32-bit ids can count")
+        return tuple(counts)

@@ -1,0 +1,44 @@
+"""The outside tools that nirshade is compared with. A test that lacks one is skipped, except in CI."""
+
+import functools
+import os
+import shutil
+import subprocess
+
+import pytest
+
+
+def lacking(what):
+    if os.environ.get("CI"):
+        pytest.fail(f"{what} is not installed")
+    pytest.skip(f"{what} is not installed; see tools/install_references.sh")
+
+
+def tool(name, *arguments, input=None):
+    if not shutil.which(name):
+        lacking(name)
+    done = subprocess.run([name, *map(str, arguments)], input=input, capture_output=True)
+    assert done.returncode == 0, (done.stdout + done.stderr).decode(errors="replace")
+    return done.stdout
+
+
+@functools.cache
+def glslc(source, stage="comp", *flags):
+    """glslang's SPIR-V. The source gets a #version if it has none."""
+    text = source if "#version" in source else f"#version 460\n{source}"
+    return tool(
+        "glslc", f"-fshader-stage={stage}", "--target-env=vulkan1.1", *flags, "-", "-o", "-", input=text.encode()
+    )
+
+
+def assemble(text, version="1.3"):
+    return tool("spirv-as", "--target-env", f"spv{version}", "-", "-o", "-", input=text.encode())
+
+
+def disassemble(module):
+    return tool("spirv-dis", "-", input=module).decode()
+
+
+def check_valid(module, environment="vulkan1.4"):
+    tool("spirv-val", "--scalar-block-layout", "--target-env", environment, "-", input=module)
+    return module
