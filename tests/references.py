@@ -6,6 +6,7 @@ import shutil
 import subprocess
 
 import pytest
+import vulkan_device
 
 
 def lacking(what):
@@ -42,3 +43,10 @@ def disassemble(module):
 def check_valid(module, environment="vulkan1.4"):
     tool("spirv-val", "--scalar-block-layout", "--target-env", environment, "-", input=module)
     return module
+
+
+def vulkan():
+    try:
+        return vulkan_device.device()
+    except Exception as error:  # the binding raises its own classes, or OSError without a loader
+        lacking(f"a Vulkan driver ({type(error).__name__})")

@@ -1,0 +1,157 @@
+"""Storage images and textures on the CPU."""
+
+import numpy as np
+import pytest
+from references import vulkan
+from support import RUNNABLE_ISAS, buffers, compute, compute_module
+from vulkan_device import StorageImage, for_nirshade
+
+import nirshade
+from nirshade.cpu.abi import WRAPS
+from nirshade.nir.formats import FORMATS
+
+RANDOM = np.random.default_rng(0)
+
+
+def beside_lavapipe(module, groups, resources, isa="host"):
+    expected = vulkan().run(module, groups, resources)
+    nirshade.compile(module).dispatch(groups, for_nirshade(resources), isa=isa)
+    return expected
+
+
+def vulkan_format(format):
+    packed = {"r11f_g11f_b10f": "B10G11R11_UFLOAT", "rgb10_a2": "A2B10G10R10_UNORM", "rgb10_a2ui": "A2B10G10R10_UINT"}
+    if format.is_packed:
+        return f"{packed[format.name]}_PACK32"
+    channels = "".join(f"{letter}{bits}" for letter, bits in zip("RGBA", format.bits, strict=False))
+    return f"{channels}_{({'float': 'sfloat', 'int': 'sint'}).get(format.encoding, format.encoding).upper()}"
+
+
+@pytest.mark.parametrize(
+    "format", [format for format in FORMATS.values() if format.bits != (64,)], ids=lambda format: format.name
+)
+def test_storage_formats(format):
+    prefix = format.base[0].strip("f")
+    declarations = (
+        buffers(f"{prefix}vec4 colors") + f"layout(binding = 1, {format.name}) uniform {prefix}image2D image;"
+    )
+    body = (
+        "ivec2 at = ivec2(i % 8, i / 8); imageStore(image, at, colors[i]); "
+        "memoryBarrierImage(); colors[i] = imageLoad(image, at);"
+    )
+    if prefix:
+        colors = RANDOM.integers(-2 * (prefix == "i"), 4 if format.is_packed else 120, (32, 4)).astype(f"{prefix}4")
+    else:  # exact in the smallest floats, and never half way between two normalized values
+        colors = (RANDOM.choice([-24, -5, 0, 1, 3, 7, 13, 16, 40], (32, 4)) / 16).astype("f4")
+    kind = "u" if format.is_packed else {"unorm": "u", "snorm": "i"}.get(format.encoding, format.encoding[0])
+    pixels = (
+        np.zeros((4, 8, 1), "u4")
+        if format.is_packed
+        else np.zeros((4, 8, len(format.bits)), f"{kind}{format.bits[0] // 8}")
+    )
+    resources = [colors, StorageImage(pixels, vulkan_format(format))]
+    expected = beside_lavapipe(compute_module(body, declarations, (32,)), (1,), resources)
+    np.testing.assert_array_equal(pixels, expected[1])
+    np.testing.assert_allclose(colors, expected[0], rtol=2e-7)
+
+
+SAMPLE = buffers("vec4 v") + "layout(binding = 1) uniform sampler2D tex;"
+
+
+def coordinates():
+    """Away from the edges of texels, where nearest filtering could round either way."""
+    texels = RANDOM.integers(-20, 30, (64, 4)) + RANDOM.choice([0.2, 0.4, 0.7], (64, 4))
+    return (texels / [12, 8, 8, 1]).astype("f4")
+
+
+@pytest.mark.parametrize("wrap", WRAPS)
+@pytest.mark.parametrize("filter", ["nearest", "linear"])
+@pytest.mark.parametrize("call", ["textureLod(tex, v[i].xy, 0)", "textureLodOffset(tex, v[i].xy, 0, ivec2(-3, 2))"])
+def test_wrapping_and_filtering(wrap, filter, call):
+    data, texture = coordinates(), nirshade.Texture(RANDOM.random((8, 12, 4), "f4"), filter, wrap)
+    isa = RUNNABLE_ISAS[WRAPS.index(wrap) % len(RUNNABLE_ISAS)]
+    expected = beside_lavapipe(compute_module(f"v[i] = {call};", SAMPLE, (64,)), (1,), [data, texture], isa)
+    np.testing.assert_allclose(data, expected[0], atol=1e-4)
+
+
+@pytest.mark.parametrize(("dtype", "channels"), [("u1", 4), ("u1", 1), ("i1", 4), ("u2", 2), ("f2", 4), ("f4", 1)])
+def test_texture_formats(dtype, channels):
+    data, pixels = coordinates(), RANDOM.integers(-120, 30000, (8, 12, channels)).astype(dtype)
+    module = compute_module("v[i] = textureLod(tex, v[i].xy, 0);", SAMPLE, (64,))
+    expected = beside_lavapipe(module, (1,), [data, nirshade.Texture(pixels)])
+    np.testing.assert_allclose(data, expected[0], rtol=1e-3, atol=0.01)  # lavapipe's weights have 8 bits
+
+
+@pytest.mark.parametrize("filter", ["nearest", "linear"])
+@pytest.mark.parametrize(
+    "call",
+    [
+        "textureLod(tex, v[i].xy, float(i % 5) - 0.25)",
+        "textureGrad(tex, v[i].xy, vec2(1 << i % 4, 0) / 12.0, vec2(0, 0.01))",
+        "textureProjLod(tex, vec3(v[i].xy * 2, 2), 0)",
+        "textureGather(tex, v[i].xy, 2)",
+        "textureGatherOffsets(tex, v[i].xy, ivec2[](ivec2(0), ivec2(1, 2), ivec2(-2, 0), ivec2(3)))",
+        "texelFetchOffset(tex, ivec2(i % 2, 0), int(i % 3), ivec2(1))",
+        "vec4(textureSize(tex, int(i % 4)), textureQueryLevels(tex), 0)",
+    ],
+)
+def test_levels_gathers_and_fetches(call, filter):
+    levels = [RANDOM.random((max(8 >> level, 1), 12 >> level, 4), "f4") for level in range(4)]
+    data, module = coordinates(), compute_module(f"v[i] = {call};", SAMPLE, (64,))
+    expected = beside_lavapipe(module, (1,), [data, nirshade.Texture(levels, filter)])
+    np.testing.assert_allclose(data, expected[0], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "shape", "coord", "index", "size"),
+    [
+        ("1D", (5,), "3", (3,), [5]),
+        ("Buffer", (5,), "3", (3,), [5]),
+        ("1DArray", (2, 5), "ivec2(3, 1)", (1, 3), [5, 2]),
+        ("3D", (2, 3, 5), "ivec3(4, 2, 1)", (1, 2, 4), [5, 3, 2]),
+        ("2DArray", (2, 3, 5), "ivec3(4, 2, 1)", (1, 2, 4), [5, 3, 2]),
+        ("Cube", (6, 3, 3), "ivec3(1, 2, 4)", (4, 2, 1), [3, 3]),
+        ("CubeArray", (2, 6, 3, 3), "ivec3(1, 2, 10)", (1, 4, 2, 1), [3, 3, 2]),
+        ("2DMSArray", (2, 3, 5, 4), "ivec3(4, 2, 1), 3", (1, 2, 4, 3), [5, 3, 2]),
+    ],
+)
+def test_storage_image_dimensions(suffix, shape, coord, index, size):
+    declarations = buffers("ivec4 v") + f"layout(binding = 1, r32i) uniform iimage{suffix} image;"
+    outside = coord.replace("3", "9") if coord == "3" else coord.replace("(", "(100 + ")
+    body = f"""imageStore(image, {coord}, ivec4(7)); imageStore(image, {outside}, ivec4(9));
+        v[0] = ivec4(imageAtomicAdd(image, {coord}, 2), imageAtomicCompSwap(image, {coord}, 9, 11), 0, 0);
+        v[1] = imageLoad(image, {outside}); v[2].{"xyz"[: len(size)]} = imageSize(image);"""
+    result, pixels = np.zeros((3, 4), "i4"), np.zeros((*shape, 1), "i4")
+    compute(body, declarations).dispatch(1, {"v": result, "image": pixels})
+    assert result.tolist() == [[7, 9, 0, 0], [0, 0, 0, 0], [*size, 0, 0, 0][:4]]
+    assert pixels[index] == pixels.sum() == 11
+
+
+def test_separate_samplers_and_arrays_of_textures():
+    declarations = (
+        buffers("float v") + "layout(binding = 1) uniform texture2D maps[]; layout(binding = 2) uniform sampler how;"
+    )
+    shader = compute(
+        "v[i] = textureLod(sampler2D(maps[nonuniformEXT(i)], how), vec2(0.6, 0.5), 0).x;", declarations, (4,)
+    )
+    maps, result = [np.array([[0, 1 + i]], "f4") for i in range(3)], np.ones(4, "f4")
+    shader.dispatch(1, {"v": result, "maps": maps, "how": nirshade.Sampler("nearest")})
+    assert result.tolist() == [1, 2, 3, 0]
+    shader.dispatch(1, {"v": result, "maps": [nirshade.Texture(pixels, "linear") for pixels in maps]})
+    np.testing.assert_allclose(result, [0.7, 1.4, 2.1, 0], rtol=1e-6)
+
+
+@pytest.mark.parametrize("wrap", WRAPS)
+def test_wild_coordinates_stay_inside_the_texture(wrap):
+    surroundings = np.full((9, 3, 4), 1e9, "f4")
+    surroundings[3:6] = 1
+    data = np.repeat(np.array([np.nan, np.inf, -np.inf, 3e38, -3e38, -1e-30, 2e9, 1], "f4"), 4)
+    shader = compute("v[i] = textureLod(tex, v[i].xy, v[i].z);", SAMPLE, (8,))
+    shader.dispatch(1, {"v": data, "tex": nirshade.Texture(surroundings[3:6], wrap=wrap)})
+    assert np.nanmax(data) <= 1
+
+
+def test_what_cannot_be_sampled_says_so():
+    shader = compute("v[i] = textureLod(tex, v[i].xyz, 0);", SAMPLE.replace("2D", "Cube"))
+    with pytest.raises(nirshade.CompileError, match="cube maps"):
+        shader.dispatch(1, {"v": np.zeros(4, "f4"), "tex": np.zeros((6, 2, 2, 4), "u1")})
