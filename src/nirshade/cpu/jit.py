@@ -16,7 +16,7 @@ _libraries = itertools.count()
 
 
 @functools.cache
-def _machine(target: Target) -> Any:
+def target_machine(target: Target) -> Any:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     description = llvm.Target.from_triple(target.triple)
@@ -31,7 +31,7 @@ def _linker() -> Any:
 
 def optimize(text: str, target: Target) -> Any:
     """NIR has done the optimising. LLVM's full middle end would double the time, and repack the masks."""
-    machine = _machine(target)
+    machine = target_machine(target)
     module = llvm.parse_assembly(text, llvm.create_context())
     module.triple, module.data_layout = target.triple, str(machine.target_data)
     module.verify()
@@ -43,7 +43,7 @@ def optimize(text: str, target: Target) -> Any:
 
 
 def compile_object(text: str, target: Target) -> bytes:
-    return bytes(_machine(target).emit_object(optimize(text, target)))
+    return bytes(target_machine(target).emit_object(optimize(text, target)))
 
 
 class NativeFunction:

@@ -167,7 +167,7 @@ def asinh(x: Expr) -> Expr:
 def acosh(x: Expr) -> Expr:
     above = x - 1
     near = _log1p(above + (above * (x + 1)).op("fsqrt"))
-    return (x.abs() > 4096).select(log(x) + math.log(2), near)
+    return (x > 4096).select(log(x) + math.log(2), (x < 1).select(math.nan, near))
 
 
 APPROXIMATIONS: Final[dict[str, Callable[..., Expr]]] = {
