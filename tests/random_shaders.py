@@ -96,7 +96,9 @@ class RandomShader:
             return self.simple()
         self.budget -= 1
         if roll < 0.5 and exits:
-            return f"if ({self.condition()}) {{ {self.pick('', self.simple())} {self.pick(*exits)} }}"
+            return (
+                f"if ({self.condition()}) {{ {self.pick('', self.simple(), self.simple() * 3)} {self.pick(*exits)} }}"
+            )
         if roll < 0.7:
             otherwise = self.pick("", f" else {self.block(depth - 1, exits)}")
             return f"if ({self.condition()}) {self.block(depth - 1, exits)}{otherwise}"

@@ -8,9 +8,9 @@ from support import RUNNABLE_ISAS, buffers, compute, every_isa, uints
 
 # Indices in GLSL and in NumPy at once, over uint x and y.
 PATTERNS = [
-    "x", "x + 5", "x - 3", "70 - x", "x * 2 + 1", "x * 3", "x * 40", "x / 2", "x ^ 1", "x ^ n", "x % n", "x & 7", "x >> 4",
-    "y * 24 + x", "y * n + x", "x * n + y", "min(x + 9, n)", "max(x, 3) - 3", "x * x", "x * 1073741824 + x", "x + 4294967290",
-    "y", "n * n",
+    "x", "x + 5", "x - 3", "70 - x", "x * 2 + 1", "x * 3", "x * 40", "x / 2", "x ^ 1", "x ^ n", "x % n",
+    "x & 7", "x >> 4", "y * 24 + x", "y * n + x", "x * n + y", "min(x + 9, n)", "max(x, 3) - 3",
+    "x * x", "x * 1073741824 + x", "x + 4294967290", "y", "n * n",
 ]  # fmt: skip
 GUARD = 0xDEADBEEF
 
@@ -98,6 +98,28 @@ def test_a_buffer_past_four_gigabytes():
     compute(f"v[{start}u + i] = v.length() - i; v[i * 20000000u] += 1;", size=(64,)).dispatch(1, {"v": words})
     np.testing.assert_array_equal(words[start:], len(words) - np.arange(40))
     assert words[::20000000][:64].tolist() == [1] * 64
+
+
+@every_isa
+def test_structs_of_mixed_members(isa):
+    declarations = (
+        "struct S { vec3 a; int b; float c, d; uint e, f; double g; }; layout(binding = 0) buffer B { S items[]; };"
+    )
+    shader = compute(
+        "S s = items[i]; if (i != 70) items[i] = S(s.a.zxy, int(s.e), s.d, s.c, s.f, s.b, s.g + 1);",
+        declarations,
+        (32,),
+    )
+    old = np.zeros(90, shader.dtype("S"))
+    for k, name in enumerate("abcdefg"):
+        old[name] = np.arange(old[name].size).reshape(old[name].shape) + 1000 * k
+    new, expected = old.copy(), old.copy()
+    shader.dispatch(3, {"items": new}, isa=isa)
+    for name, source in zip("bcdef", "edcfb", strict=True):
+        expected[name] = old[source]
+    expected["a"], expected["g"] = old["a"][:, [2, 0, 1]], old["g"] + 1
+    expected[70] = old[70]
+    np.testing.assert_array_equal(new, expected)
 
 
 def test_bindings_may_alias():

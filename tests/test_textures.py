@@ -45,6 +45,8 @@ def module(instruction, dim, is_array, sampled=1):
     """The coordinates always have four components, which SPIR-V allows and the reader has to trim."""
     vectors = "".join(f"%f{n} = OpTypeVector %f1 {n}\n%i{n} = OpTypeVector %i1 {n}\n" for n in (2, 3, 4))
     can_sample = sampled == 1 and dim != "Buffer"
+    load = "%sampled = OpLoad %combined %variable %image = OpImage %texture %sampled"
+    load = load if can_sample else "%image = OpLoad %texture %variable"
     capabilities = (
         "Shader Sampled1D Image1D SampledRect SampledBuffer ImageBuffer ImageCubeArray "
         "ImageQuery ImageMSArray StorageImageMultisample"
@@ -61,7 +63,7 @@ def module(instruction, dim, is_array, sampled=1):
         %pointer = OpTypePointer UniformConstant {"%combined" if can_sample else "%texture"}
         %variable = OpVariable %pointer UniformConstant
         %main = OpFunction %void None %function %start = OpLabel
-        {"%sampled = OpLoad %combined %variable %image = OpImage %texture %sampled" if can_sample else "%image = OpLoad %texture %variable"}
+        {load}
         %result = Op{instruction.format(n=DIMS[dim][0], size=DIMS[dim][1] + is_array)}
         OpReturn OpFunctionEnd""")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Final
 
@@ -92,9 +92,51 @@ class Access:
             steps = constant_vector(self.index, [place * self.size for place in plan.places] * len(firsts))
             expected = code.op(f"add {type} {code.shuffle(self.index, gang.lanes, actual, 'poison', picks)}, {steps}")
             agrees = gang.all(gang.to_mask(code.op(f"icmp eq {type} {actual}, {expected}")))
-            holds = code.op(f"and i1 {holds}, {agrees}")
+            holds = code.both(holds, agrees)
             starts = [code.op(f"extractelement {type} {actual}, i32 {first + lowest}") for first in firsts]
         return [code.offset(base, start, self.index) for start in starts], holds
+
+    def lane_starts(self) -> tuple[list[str], str]:
+        """Each lane's address, and whether all are in bounds."""
+        gang, code, shape = self.gang, self.code, self.gang.divergence.shape(self.offset)
+        if shape.kind > AFFINE:
+            return self.lane_pointers(self.base_pointer(), gang.get(self.offset)), self.all_true(self.ok)
+        first = code.offset(self.base_pointer(), gang.get(self.offset), self.index)
+        return [code.offset(first, offset) for offset in gang.divergence.transfer.offsets(shape)], self.all_true(
+            self.ok
+        )
+
+    def lane_pointers(self, base: str, offsets: str) -> list[str]:
+        """Through memory, since loads are more plentiful than the instructions that take a vector apart."""
+        code, size = self.gang.code, self.offset.type.bit_size // 8
+        place = code.alloca(self.gang.vector_type(self.offset.type), "")
+        code.do(f"store volatile {self.gang.vector_type(self.offset.type)} {offsets}, ptr {place}")
+        loaded = [
+            code.op(f"load volatile {self.index}, ptr {code.offset(place, lane * size)}")
+            for lane in range(self.gang.lanes)
+        ]
+        return [code.offset(base, offset, self.index) for offset in loaded]
+
+    def is_records(self) -> bool:
+        """Whether the lanes are a constant stride apart and each has enough to be worth an access of its own."""
+        shape = self.gang.divergence.shape(self.offset)
+        is_wide = self.size == 4 and self.count > 2 and len(set(shape.offsets)) == self.gang.lanes
+        return self.has_one_base and shape.kind == AFFINE and is_wide
+
+    @contextmanager
+    def fast_path(self, holds: str, slow: Callable[[], object]) -> Iterator[None]:
+        """What the body writes runs if the condition holds, and otherwise what `slow` writes."""
+        code = self.code
+        if holds == "true":
+            yield
+            return
+        otherwise, done = code.label(), code.label()
+        code.go_on_if(holds, otherwise, is_likely=True)
+        yield
+        code.goto(done)
+        code.start(otherwise)
+        slow()
+        code.fall_into(done)
 
     def all_true(self, condition: Value) -> str:
         gang, code = self.gang, self.code
@@ -107,7 +149,7 @@ class Access:
         assert isinstance(condition, Instr)
         left, right = condition.srcs
         if condition.op.name == "band":
-            return code.op(f"and i1 {self.all_true(left)}, {self.all_true(right)}")
+            return code.both(self.all_true(left), self.all_true(right))
         # The lowest lane is below the limit, with room for the others.
         offsets, type = gang.divergence.shape(left).offsets, scalar_type(left.type)
         lowest = code.op(f"add {type} {gang.get(left)}, {min(offsets)}")

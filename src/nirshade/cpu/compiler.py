@@ -13,6 +13,7 @@ from nirshade.cpu.lower_explicit_io import lower_explicit_io
 from nirshade.cpu.lower_images import lower_images
 from nirshade.cpu.lower_large_arrays import lower_large_arrays
 from nirshade.cpu.lower_subgroups import lower_subgroups
+from nirshade.cpu.opt_load_store_vectorize import opt_load_store_vectorize
 from nirshade.cpu.shapes import Transfer
 from nirshade.cpu.target import Target
 from nirshade.errors import CompileError
@@ -31,6 +32,7 @@ from nirshade.passes.opt_licm import opt_licm
 from nirshade.passes.opt_loop_unroll import opt_loop_unroll
 from nirshade.passes.opt_peephole_select import opt_peephole_select
 from nirshade.passes.opt_remove_phis import opt_remove_phis
+from nirshade.passes.opt_sink_loop_exits import opt_sink_loop_exits
 from nirshade.passes.pipeline import Pipeline
 from nirshade.passes.simplify import simplify
 from nirshade.passes.specialize import specialize
@@ -70,12 +72,16 @@ def generate(shader: Shader, launch: Launch, variant: abi.Variant, target: Targe
     function, lanes = shader.entry_points[0].function, variant.lanes
     gangs, descriptors = launch.gangs(lanes, variant.by_rows), Descriptors(shader, variant.slots)
     lower_large_arrays(shader)
+    if variant.optimize and not launch.sees_subgroups:
+        Pipeline(shader).run(opt_sink_loop_exits)
     opt_dce(shader)
     lower_compute_system_values(shader, launch, lanes, variant.by_rows)
     lower_subgroups(shader, lanes)
     lower_images(shader, descriptors)
     takes_turns = any(instr.op is ops.BARRIER for instr in instructions(function.body))
     memory = lower_explicit_io(shader, descriptors, lanes, gangs if takes_turns else 1)
+    if variant.optimize:
+        opt_load_store_vectorize(shader)
     lower_phis_to_scalar(shader)
     lower_alu(shader, target.converts_halves)
     opt_dce(shader)

@@ -13,7 +13,7 @@ from nirshade.cpu import ops
 from nirshade.cpu.gang import Cell, Gang
 from nirshade.cpu.llvm_text import literal, scalar_type
 from nirshade.nir import types
-from nirshade.nir.ir import Construct, If, Instr, Jump, Label, Loop, Phi, Region, Switch, Value
+from nirshade.nir.ir import Constant, Construct, If, Instr, Jump, Label, Loop, Phi, Region, Switch, Undef, Value
 from nirshade.nir.walk import instructions, labels
 
 _CHEAP: Final = 6  # ALU instructions that cost less than a branch around them
@@ -42,6 +42,7 @@ class ControlEmitter:
         self.blocks: dict[Label, str] = {}
         self.waiting: dict[Label, Cell] = {}
         self.cells: dict[Phi, Cell] = {}
+        self.presets: dict[Phi, Value | None] = {}
         self.is_left: set[Construct] = set()  # those that some lanes can jump out of, while others go on
         for jump, crossed in self.divergence.crossed.items():
             if jump.target is not None and self.divergence.owners[jump.target] in self.divergence.masked:
@@ -85,10 +86,22 @@ class ControlEmitter:
     def assign(self, phis: list[Phi], values: list[Value], mask: str = "") -> None:
         """With a mask, the other lanes keep what they have."""
         gang = self.gang
-        names = [gang.held_as(value, self.divergence.is_scalar(phi)) for phi, value in zip(phis, values, strict=True)]
-        for phi, name in zip(phis, names, strict=True):
+        pairs = [(phi, value) for phi, value in zip(phis, values, strict=True) if not self.is_preset(phi, value)]
+        names = [gang.held_as(value, self.divergence.is_scalar(phi)) for phi, value in pairs]
+        for (phi, _), name in zip(pairs, names, strict=True):
             cell = self.cells[phi]
             cell.set(gang.blend(mask, cell.type, name, cell.get()) if mask else name)
+
+    def is_preset(self, phi: Phi, value: Value) -> bool:
+        return phi in self.presets and (value is self.presets[phi] or isinstance(value, Undef))
+
+    def preset(self, node: Construct) -> None:
+        """A lane comes to a loop's merge once. So a result can start as a constant that some break would give it."""
+        jumps = self.divergence.jumps.get(node.merge, [])
+        for i, phi in enumerate(node.merge.phis):
+            constants = [jump.srcs[i] for jump in jumps if isinstance(jump.srcs[i], Constant)]
+            self.assign([phi], constants[:1] or [Undef(phi.type)])
+            self.presets[phi] = constants[0] if constants else None
 
     def arrive(self, label: Label) -> None:
         for phi in label.phis:
@@ -163,6 +176,7 @@ class ControlEmitter:
         if node in self.is_left:
             self.wait_at(node.merge, "zeroinitializer", spans_barrier)
         if isinstance(node, Loop):
+            self.preset(node)
             self.masked_loop(node, spans_barrier)
         else:
             for region, mask in zip(node.regions, self.entry_masks(node), strict=True):

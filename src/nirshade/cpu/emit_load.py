@@ -5,6 +5,7 @@ from __future__ import annotations
 from nirshade.cpu.access import Access, Plan
 from nirshade.cpu.gang import Gang
 from nirshade.cpu.llvm_text import Code, overload
+from nirshade.cpu.transpose import rows_to_columns
 from nirshade.nir.ir import Constant, Instr
 
 
@@ -13,22 +14,32 @@ def emit_load(gang: Gang, instr: Instr) -> list[str]:
     if access.is_uniform:
         pointer = access.uniform_pointer("@zeros")
         return [code.load(access.element, code.offset(pointer, i * access.size), 1) for i in range(access.count)]
-    plan = access.plan()
-    if plan is None:
+    plan = None if access.is_records() else access.plan()
+    if plan is None and not (access.has_one_base and gang.divergence.is_scalar(access.offset)):
         return _gather(code, access, _gather_arguments(access))
-    starts, holds = access.run_starts(plan)
-    if holds == "true":
-        return _load_runs(access, plan, starts)
-    slow, done = code.label(), code.label()
-    code.go_on_if(holds, slow, is_likely=True)
-    together, fast = _load_runs(access, plan, starts), code.block
-    code.goto(done)
-    code.start(slow)
-    apart = _call_gather(access)
-    code.fall_into(done)
-    return [
-        code.op(f"phi {access.vector} [{a}, %{fast}], [{b}, %{slow}]") for a, b in zip(together, apart, strict=True)
-    ]
+    starts, holds = access.run_starts(plan) if plan else access.lane_starts()
+    results = [code.alloca(access.vector, "") for _ in range(access.count)]
+
+    def keep(parts: list[str]) -> None:
+        for result, part in zip(results, parts, strict=True):
+            code.store(access.vector, part, result)
+
+    with access.fast_path(holds, lambda: keep(_call_gather(access))):
+        keep(_load_runs(access, plan, starts) if plan else _load_lanes(code, access, starts))
+    return [code.load(access.vector, result) for result in results]
+
+
+def _load_lanes(code: Code, access: Access, pointers: list[str]) -> list[str]:
+    element, count = access.element, access.count
+    if count > 1:
+        rows = [code.load(f"<{count} x {element}>", pointer, 1) for pointer in pointers]
+        return rows_to_columns(code, element, count, rows, access.gang.target.vector_bits // 128)
+    vector = "poison"
+    for lane, pointer in enumerate(pointers):
+        vector = code.op(
+            f"insertelement {access.vector} {vector}, {element} {code.load(element, pointer, 1)}, i32 {lane}"
+        )
+    return [vector]
 
 
 def _load_runs(access: Access, plan: Plan, starts: list[str]) -> list[str]:
@@ -90,42 +101,27 @@ def _call_gather(access: Access) -> list[str]:
 
 def _gather(code: Code, access: Access, arguments: list[tuple[str, str]]) -> list[str]:
     """Without branches: a lane that is out of bounds reads somewhere safe, and then has its result zeroed."""
-    gang, element, count = access.gang, access.element, access.count
+    gang = access.gang
     (base_type, base), (offset_type, offsets), *checked = arguments
     ok, pointers_type = checked[0][1] if checked else "", f"<{gang.lanes} x ptr>"
     if base_type != "ptr":
         bases = code.op(f"inttoptr {base_type} {base} to {pointers_type}")
         pointers = code.op(f"getelementptr i8, {pointers_type} {bases}, {offset_type} {offsets}")
         pointers = gang.blend(ok, pointers_type, pointers, "splat (ptr @zeros)") if ok else pointers
-    else:
-        if ok:  # if any lane is in bounds, so is offset 0
-            base = code.op(f"select i1 {gang.any(ok)}, ptr {base}, ptr @zeros")
-            offsets = gang.blend(ok, offset_type, offsets, "zeroinitializer")
+        each = [code.op(f"extractelement {pointers_type} {pointers}, i32 {lane}") for lane in range(gang.lanes)]
+    elif access.count == 1 and access.size >= 4 and gang.target.has_mask_registers:  # older gathers are no faster
         pointers = code.op(f"getelementptr i8, ptr {base}, {offset_type} {offsets}")
-    if count == 1:
-        arguments = [
-            (pointers_type, pointers),
-            ("i32", "1"),
-            (gang.bools, "splat (i1 true)"),
-            (access.vector, "poison"),
-        ]
-        parts = [
+        mask = gang.to_bools(ok) if ok else "splat (i1 true)"
+        arguments = [(pointers_type, pointers), ("i32", "1"), (gang.bools, mask), (access.vector, "zeroinitializer")]
+        return [
             code.call(
                 access.vector, f"llvm.masked.gather.{overload(access.vector)}.{overload(pointers_type)}", arguments
             )
         ]
-    else:  # one short vector for each lane, then a transposition
-        rows = []
-        for lane in range(gang.lanes):
-            if base_type == "ptr":
-                pointer = code.offset(
-                    base, code.op(f"extractelement {offset_type} {offsets}, i32 {lane}"), access.index
-                )
-            else:
-                pointer = code.op(f"extractelement {pointers_type} {pointers}, i32 {lane}")
-            row = code.load(f"<{count} x {element}>", pointer, 1)
-            rows.append(code.shuffle(element, 3, row, "poison", [0, 1, 2, 2]) if count == 3 else row)
-        width = 4 if count == 3 else count
-        whole, length = code.concatenate(element, width, rows)
-        parts = [code.shuffle(element, length, whole, "poison", list(range(i, length, width))) for i in range(count)]
+    else:
+        if ok:  # if any lane is in bounds, so is offset 0
+            base = code.op(f"select i1 {gang.any(ok)}, ptr {base}, ptr @zeros")
+            offsets = gang.blend(ok, offset_type, offsets, "zeroinitializer")
+        each = access.lane_pointers(base, offsets)
+    parts = _load_lanes(code, access, each)
     return [gang.blend(ok, access.vector, part, "zeroinitializer") for part in parts] if ok else parts

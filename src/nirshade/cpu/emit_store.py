@@ -5,6 +5,7 @@ from __future__ import annotations
 from nirshade.cpu.access import Access, Plan
 from nirshade.cpu.gang import Gang
 from nirshade.cpu.llvm_text import overload
+from nirshade.cpu.transpose import columns_to_rows
 from nirshade.nir.ir import Instr, Value
 
 
@@ -16,22 +17,30 @@ def emit_store(gang: Gang, instr: Instr) -> list[str]:
         for i, value in enumerate(values):
             code.store(access.element, _from_last_lane(access, value), code.offset(pointer, i * access.size), 1)
         return []
-    plan = access.plan()
-    if plan is None or sorted(plan.places) != list(range(0, plan.span, access.count)):
+    plan = None if access.is_records() else access.plan()
+    if plan is not None and sorted(plan.places) == list(range(0, plan.span, access.count)):
+        starts, holds = access.run_starts(plan)
+        with access.fast_path(holds, lambda: _scatter(access, values)):
+            _store_runs(access, plan, starts, values)
+    elif access.has_one_base and gang.divergence.is_scalar(access.offset):
+        starts, holds = access.lane_starts()
+        holds = holds if gang.is_full else code.both(holds, gang.all(gang.active()))
+        with access.fast_path(holds, lambda: _scatter(access, values)):
+            _store_lanes(access, starts, values)
+    else:
         _scatter(access, values)
-        return []
-    starts, holds = access.run_starts(plan)
-    if holds == "true":
-        _store_runs(access, plan, starts, values)
-        return []
-    slow, done = code.label(), code.label()
-    code.go_on_if(holds, slow, is_likely=True)
-    _store_runs(access, plan, starts, values)
-    code.goto(done)
-    code.start(slow)
-    _scatter(access, values)
-    code.fall_into(done)
     return []
+
+
+def _store_lanes(access: Access, pointers: list[str], values: list[Value]) -> None:
+    gang, code, element = access.gang, access.code, access.element
+    columns = [gang.vector(value) for value in values]
+    if access.count == 1:
+        rows = [code.op(f"extractelement {access.vector} {columns[0]}, i32 {lane}") for lane in range(gang.lanes)]
+    else:
+        rows = columns_to_rows(code, element, gang.lanes, columns, gang.target.vector_bits // 128)
+    for pointer, row in zip(pointers, rows, strict=True):
+        code.store(f"<{access.count} x {element}>" if access.count > 1 else element, row, pointer, 1)
 
 
 def _from_last_lane(access: Access, value: Value) -> str:

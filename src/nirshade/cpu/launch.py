@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from nirshade import limits
+from nirshade.cpu.transcendentals import APPROXIMATIONS
 from nirshade.errors import CompileError
 from nirshade.nir import intrinsics, modes
 from nirshade.nir.evaluate import default_value
@@ -12,12 +13,21 @@ from nirshade.nir.ir import Instr, Shader
 from nirshade.nir.layout import round_up
 from nirshade.nir.walk import call_order, instructions, used_variables
 
+_SMALL = 200
+
 
 def is_subgroup_op(instr: Instr) -> bool:
     op = instr.op
     if op.kind == "foreign":
         return op.name.startswith("OpSubgroup")
     return op is not intrinsics.BARRIER and bool(op.indices) and intrinsics.EXECUTION_SCOPE in (op.indices or ())
+
+
+def _weight(instr: Instr) -> int:
+    """Roughly the instructions that it becomes."""
+    if instr.op.kind == "tex" or instr.op.name.startswith("image_deref"):
+        return _SMALL // 2
+    return (instr.type.components or 1) * (20 if instr.op.name in APPROXIMATIONS else 1)
 
 
 class Launch:
@@ -33,6 +43,7 @@ class Launch:
             )
         variables = used_variables([entry.function])
         instrs = [instr for function in call_order([entry.function]) for instr in instructions(function.body)]
+        self.is_small = sum(map(_weight, instrs)) <= _SMALL
         self.sees_subgroups = any(map(is_subgroup_op, instrs)) or any(
             "Subgroup" in variable.qualifiers.text("builtin") for variable in variables
         )
@@ -50,6 +61,7 @@ class Launch:
         """
         if self.sees_subgroups:
             return subgroup_size, False
+        best_lanes *= 2 if self.is_small else 1  # it has registers to spare, and compiles quickly even so
         lanes = min(best_lanes, max(4, 1 << (self.invocations - 1).bit_length()))
         row = groups_x * self.size[0]
         filled_by_rows = row / round_up(row, best_lanes)

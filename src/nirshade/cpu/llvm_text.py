@@ -108,6 +108,9 @@ class Code:
         self.do(text)
         return ""
 
+    def both(self, a: str, b: str) -> str:
+        return b if a == "true" else a if b == "true" else self.op(f"and i1 {a}, {b}")
+
     def splat(self, element: str, value: str, count: int) -> str:
         if not value.startswith("%"):
             return f"splat ({element} {value})"

@@ -15,8 +15,10 @@ from nirshade.nir.expr import Expr, fold, vec
 from nirshade.nir.types import ImageType, Type
 
 
-def _lerp(low: list[Expr], high: list[Expr], weight: Expr) -> list[Expr]:
-    return [a + (b - a) * weight for a, b in zip(low, high, strict=True)]
+def _interpolate(corners: list[Expr], weights: list[Expr]) -> Expr:
+    for weight in weights:
+        corners = [low + (high - low) * weight for low, high in zip(corners[::2], corners[1::2], strict=True)]
+    return corners[0]
 
 
 def _to_int(whole: Expr) -> Expr:
@@ -89,17 +91,21 @@ class Sampling:
         addresses, weights = self.footprint(texels, is_linear, self.sources.get("offset"))
         if not is_linear:
             return texels.load(addresses[0], type)
-        # UNORM channels are filtered as whole numbers and scaled once. The border's alpha varies, so it cannot wait.
-        scales_late = texels.encoding == "unorm" and not self.has_border
-        if scales_late:
-            colors = [[_to_float(channel) for channel in texels.read(address)] for address in addresses]
-        else:
-            colors = [texels.load(address, types.FLOAT.resized(4)).parts() for address in addresses]
-        for weight in weights:
-            colors = [_lerp(colors[i], colors[i + 1], weight) for i in range(0, len(colors), 2)]
-        channels = colors[0]
-        if scales_late:
-            channels = [channel * (1 / ((1 << bits) - 1)) for channel, bits in zip(channels, texels.bits, strict=True)]
+        if (
+            self.has_border or texels.encoding == "snorm"
+        ):  # the border's alpha and the clamp to -1 come before filtering
+            colors = [texels.load(address, types.FLOAT.resized(4)) for address in addresses]
+            return _interpolate(colors, weights).to(type.scalar)
+        # A channel at a time, which needs few registers. UNORM ones are filtered as whole numbers, and scaled once.
+        words, channels = [texels.read(address) for address in addresses], []
+        for index, bits in enumerate(texels.bits):
+            corners = [texels.channel(texel, index) for texel in words]
+            if texels.encoding == "unorm":
+                channels.append(
+                    _interpolate([_to_float(corner) for corner in corners], weights) * (1 / ((1 << bits) - 1))
+                )
+            else:
+                channels.append(_interpolate(corners, weights))
         return texels.color(channels, type, texels.start.ok)
 
     def lod(self) -> Expr:
@@ -121,8 +127,8 @@ class Sampling:
         if self.state.mip_filter == "nearest" or type.is_integer:
             return self.sample_level(_to_int((lod + 0.5).op("fceil") - 1), type)
         finer, wide = lod.op("ffloor"), type.rebased("float", 32)
-        levels = [self.sample_level(_to_int(level), wide).parts() for level in (finer, lod.op("fceil"))]
-        return vec(_lerp(levels[0], levels[1], lod - finer)).to(type.scalar)
+        levels = [self.sample_level(_to_int(level), wide) for level in (finer, lod.op("fceil"))]
+        return _interpolate(levels, [lod - finer]).to(type.scalar)
 
     def gather(self, type: Type) -> Expr:
         texels, sources = Texels(self.descriptor, self.image), self.sources

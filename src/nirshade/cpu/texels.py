@@ -63,35 +63,24 @@ class Texels:
             index = index * size.to(type) + coord.to(type)
         return self.start.plus(index * self.bytes)
 
-    def read(self, address: Address) -> list[Expr]:
-        """The channels that the format has. Normalized ones are still integers, for `finish` to scale."""
-        words = address.load(types.vector("uint", self.word_bits, self.bytes * 8 // self.word_bits)).parts()
-        channels, position = [], 0
-        for bits in self.bits:
-            word, shift = words[position // self.word_bits], position % self.word_bits
-            word = word if bits == 64 else word.to(types.UINT)
-            size = word.type.bit_size
-            if self.encoding in ("int", "snorm"):
-                field = (word << size - shift - bits).view("int") >> size - bits
-            else:
-                field = word >> shift if shift + bits == size else word >> shift & (1 << bits) - 1
-            channels.append(self._decode_float(field, bits) if "float" in self.encoding else field)
-            position += bits
-        return channels
+    def read(self, address: Address) -> Expr:
+        return address.load(types.vector("uint", self.word_bits, self.bytes * 8 // self.word_bits))
+
+    def channel(self, words: Expr, index: int) -> Expr:
+        """A normalized one is still an integer."""
+        bits, (place, shift) = self.bits[index], divmod(sum(self.bits[:index]), self.word_bits)
+        word = words[place] if bits == 64 else words[place].to(types.UINT)
+        size = word.type.bit_size
+        if self.encoding in ("int", "snorm"):
+            return (word << size - shift - bits).view("int") >> size - bits
+        field = word >> shift if shift + bits == size else word >> shift & (1 << bits) - 1
+        return self._decode_float(field, bits) if "float" in self.encoding else field
 
     def _decode_float(self, field: Expr, bits: int) -> Expr:
         if bits == 32:
             return field.view("float")
         half = field << 15 - bits if bits < 16 else field  # the small ones are halves without a sign or the low bits
         return half.to(types.vector("uint", 16)).view("float").to(types.FLOAT)
-
-    def finish(self, channels: list[Expr]) -> list[Expr]:
-        if "norm" not in self.encoding:
-            return channels
-        return [
-            from_normalized(part, bits, self.encoding == "snorm")
-            for part, bits in zip(channels, self.bits, strict=True)
-        ]
 
     def color(self, channels: list[Expr], type: Type, ok: Expr) -> Expr:
         """Fills in the channels that the format lacks, with an alpha of 1 if the texel exists."""
@@ -100,7 +89,13 @@ class Texels:
         return vec(full[: type.components]).to(type.scalar)
 
     def load(self, address: Address, type: Type) -> Expr:
-        return self.color(self.finish(self.read(address)), type, address.ok)
+        words = self.read(address)
+        channels = [self.channel(words, index) for index in range(len(self.bits))]
+        if "norm" in self.encoding:
+            channels = [
+                from_normalized(part, self.bits[i], self.encoding == "snorm") for i, part in enumerate(channels)
+            ]
+        return self.color(channels, type, address.ok)
 
     def store(self, address: Address, color: Expr) -> None:
         parts = color.parts()

@@ -23,8 +23,8 @@ _LOG: Final = (
     0.141817793, -0.132429734, 0.129046872, -0.0762211233,
 )  # fmt: skip
 # In x^2. The odd functions are x + x^3 times theirs.
-_SIN: Final = (-0.166666538, 0.00833213143, -0.000195108718)
-_COS: Final = (1, -0.5, 0.0416666195, -0.00138866785, 2.43822924e-05)
+_SIN: Final = (-0.166666582, 0.00833304971, -0.000198083115, 2.60279103e-06)
+_TANH: Final = (-0.333332837, 0.133314908, -0.0537435003, 0.0206505898, -0.00571704749)
 _ATAN: Final = (
     -0.333331674, 0.199941367, -0.142142087, 0.106789403, -0.0758057833, 0.0435535461, -0.0165811908, 0.00297459238,
 )  # fmt: skip
@@ -36,17 +36,22 @@ def _leading_parts(number: float, count: int) -> list[float]:
     parts = []
     for _ in range(count - 1):
         fraction, exponent = math.frexp(number)
-        parts.append(math.ldexp(round(fraction * 256), exponent - 8))
+        parts.append(math.ldexp(round(fraction * 2048), exponent - 11))
         number -= parts[-1]
     return [*parts, number]
 
 
-def _reduce(x: Expr, period: float, count: int) -> tuple[Expr, Expr]:
-    """How many periods x is nearest to, and what is left over (Cody and Waite)."""
-    periods = (x * (1 / period)).op("fround_even")
-    for part in _leading_parts(period, count):
+def _nearest(x: Expr) -> tuple[Expr, Expr]:
+    """The nearest whole number as a float and as an integer, for x below 2^22. Adding 1.5 * 2^23 does the rounding."""
+    shifted = x + 1.5 * 2**23
+    return shifted - 1.5 * 2**23, shifted.view("int") - 0x4B400000
+
+
+def _reduce(x: Expr, periods: Expr, period: float, parts: int) -> Expr:
+    """Takes that many periods away without losing the low bits (Cody and Waite)."""
+    for part in _leading_parts(period, parts):
         x -= periods * part
-    return periods.op("f2i32_in_range"), x
+    return x
 
 
 def _polynomial(x: Expr, coefficients: tuple[float, ...]) -> Expr:
@@ -73,13 +78,14 @@ def _scaled_exp2(fraction: Expr, exponent: Expr) -> Expr:
 
 def exp2(x: Expr) -> Expr:
     x = _limit(x, -160, 160)
-    whole = x.op("fround_even")
-    return _scaled_exp2(x - whole, whole.op("f2i32_in_range"))
+    whole, exponent = _nearest(x)
+    return _scaled_exp2(x - whole, exponent)
 
 
 def exp(x: Expr) -> Expr:
-    exponent, rest = _reduce(_limit(x, -110, 110), math.log(2), 2)
-    return _scaled_exp2(rest * _LOG2_E, exponent)
+    x = _limit(x, -110, 110)
+    whole, exponent = _nearest(x * _LOG2_E)
+    return _scaled_exp2(_reduce(x, whole, math.log(2), 2) * _LOG2_E, exponent)
 
 
 def _logarithm(x: Expr, per_doubling: float, per_e: float) -> Expr:
@@ -110,12 +116,12 @@ def power(x: Expr, y: Expr) -> Expr:
     return y.eq(0).select(1, exp2(y * log2(x)))
 
 
-def _sine(x: Expr, quarter_turns: int) -> Expr:
-    quadrant, rest = _reduce(x, math.pi / 2, 4)
-    quadrant += quarter_turns
-    rest = _limit(rest, -1, 1)  # far out the reduction is lost, but the result must still be a sine
-    value = (quadrant & 1).eq(0).select(_odd(rest, _SIN), _polynomial(rest * rest, _COS))
-    return (value.view("int") ^ (quadrant & 2) << 30).view("float")
+def _sine(x: Expr, half_turns: float) -> Expr:
+    """Of x plus that many times pi."""
+    whole, count = _nearest(x * (1 / math.pi) + half_turns)
+    value = _odd(_reduce(x, whole - half_turns, math.pi, 3), _SIN)
+    # Far out the reduction is lost, but the result must still be a sine.
+    return (_limit(value, -1, 1).view("int") ^ count << 31).view("float")
 
 
 def atan2(y: Expr, x: Expr) -> Expr:
@@ -148,9 +154,8 @@ def cosh(x: Expr) -> Expr:
 
 
 def tanh(x: Expr) -> Expr:
-    near = _odd(x, _SINH)
     far = x.like(1) - x.like(2) / (exp(x.abs() * 2) + 1)
-    return (x.abs() < 1).select(near / (near * near + 1).op("fsqrt"), copy_sign(far, x))
+    return (x.abs() < 0.625).select(_odd(x, _TANH), copy_sign(far, x))
 
 
 def _log1p(x: Expr) -> Expr:
@@ -177,8 +182,8 @@ APPROXIMATIONS: Final[dict[str, Callable[..., Expr]]] = {
     "flog": log,
     "fpow": power,
     "fsin": lambda x: _sine(x, 0),
-    "fcos": lambda x: _sine(x, 1),
-    "ftan": lambda x: _sine(x, 0) / _sine(x, 1),
+    "fcos": lambda x: _sine(x, 0.5),
+    "ftan": lambda x: _sine(x, 0) / _sine(x, 0.5),
     "fatan2": atan2,
     "fatan": lambda x: atan2(x, x.like(1)),
     "fasin": lambda x: atan2(x, _cosine_from(x)),
