@@ -36,6 +36,7 @@ class Access:
         self.element = scalar_type(scalar)
         self.size = scalar.bit_size // 8
         self.count = count
+        self.spills = 0
         self.vector = gang.vector_type(scalar)
         self.index = scalar_type(self.offset.type)
         self.space = ops.space_of(self.base)
@@ -109,7 +110,7 @@ class Access:
     def lane_pointers(self, base: str, offsets: str) -> list[str]:
         """Through memory, since loads are more plentiful than the instructions that take a vector apart."""
         code, size = self.gang.code, self.offset.type.bit_size // 8
-        place = code.alloca(self.gang.vector_type(self.offset.type), "")
+        place = code.temporary(self.gang.vector_type(self.offset.type), "offsets")
         code.do(f"store volatile {self.gang.vector_type(self.offset.type)} {offsets}, ptr {place}")
         loaded = [
             code.op(f"load volatile {self.index}, ptr {code.offset(place, lane * size)}")
@@ -158,7 +159,8 @@ class Access:
         return code.op(f"icmp ult {type} {lowest}, {room}")
 
     def spill(self, type: str, vector: str) -> str:
-        place = self.code.alloca(type, "")
+        self.spills += 1
+        place = self.code.temporary(type, self.spills)
         self.code.store(type, vector, place)
         return place
 

@@ -91,7 +91,7 @@ def _call_gather(access: Access) -> list[str]:
         listed = ", ".join([f"{type} {parameter}" for type, parameter in parameters])
         outer.declarations[name] = code.text(f"internal void @{name}(ptr noalias %out, {listed}) noinline #0")
         gang.code = outer
-    out = outer.alloca(result, "")
+    out = outer.temporary(result, "gathered")
     outer.call("void", name, [("ptr", out), *arguments])
     return [
         outer.load(access.vector, outer.op(f"getelementptr {result}, ptr {out}, i32 0, i32 {i}"))

@@ -43,8 +43,8 @@ class Code:
         self.declarations = declarations
         self.entry: list[str] = []
         self.lines: list[str] = []
-        self.block = "entry"
         self.count = 0
+        self._temporaries: dict[tuple[str, object], str] = {}
 
     def name(self, stem: str = "%t") -> str:
         self.count += 1
@@ -62,7 +62,6 @@ class Code:
         return self.name("b")
 
     def start(self, label: str) -> None:
-        self.block = label
         self.lines.append(f"{label}:")
 
     def goto(self, label: str) -> None:
@@ -87,6 +86,12 @@ class Code:
         if initial:
             self.entry.append(f"store {type} {initial}, ptr {name}")
         return name
+
+    def temporary(self, type: str, role: object) -> str:
+        """Stack space that every access shares, so that the frame does not grow with the shader."""
+        if (type, role) not in self._temporaries:
+            self._temporaries[type, role] = self.alloca(type, "")
+        return self._temporaries[type, role]
 
     def load(self, type: str, pointer: str, align: int = 0) -> str:
         return self.op(f"load {type}, ptr {pointer}, align {align}" if align else f"load {type}, ptr {pointer}")

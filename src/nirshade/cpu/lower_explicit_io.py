@@ -41,7 +41,11 @@ class Memory:
             self.sizes[space] = start + round_up(layout.size, layout.alignment) * (
                 self.copies if space == "scratch" else 1
             )
-            limit = limits.PRIVATE_BYTES * self.copies if space == "scratch" else limits.SHARED_BYTES
+            limit = (
+                min(limits.PRIVATE_BYTES * self.copies, limits.SHARED_BYTES)
+                if space == "scratch"
+                else limits.SHARED_BYTES
+            )
             if self.sizes[space] > limit:
                 raise CompileError(
                     f"{variable.name or 'an array'} takes {space} memory past the limit of {limit} bytes"
@@ -128,9 +132,9 @@ class _Access:
         count: Expr | int = layout.type.count
         if layout is self.open_array:  # the last element needs no padding after it
             assert self.size is not None
-            first_end = self.open_offset + layout.child(0).size
+            first_end = min(self.open_offset + layout.child(0).size, (1 << self.size.type.bit_size) - 1)
             fitting = (self.size >= first_end).select((self.size - first_end) / max(layout.stride, 1) + 1, 0)
-            count = fitting.min(min(layout.type.count, abi.HUGE)) if layout.type.count else fitting
+            count = fitting.min(layout.type.count) if layout.type.count else fitting
         unsigned, ok = checked_index(index, count, address.offset.type)
         return address.plus(unsigned * layout.stride, ok)
 

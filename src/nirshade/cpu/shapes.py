@@ -140,7 +140,7 @@ class Transfer:
         masks = [(1 << src.type.bit_size) - 1 for src in instr.srcs]
         results = [
             primitive_bits(op, instr, [column[lane] & mask for column, mask in zip(columns, masks, strict=True)]) or 0
-            for lane in range(self.lanes)
+            for lane in range(self.lanes if any(len(set(column)) > 1 for column in columns) else 1)
         ]
         return self.make(AFFINE, [result - results[0] for result in results], instr.type.bit_size, known, results[0])
 

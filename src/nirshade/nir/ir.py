@@ -374,10 +374,10 @@ def deref_root(pointer: Value) -> Value:
 
 
 def deref_index(deref: Instr) -> int:
-    """Which child a deref selects, or -1 if that is not a constant within range."""
+    """Which child a deref selects, or -1 if that is not a constant that is sure to be in range."""
     if deref.op is structure.DEREF_STRUCT:
         return deref.indices[0]
-    index = deref.srcs[1]
-    if deref.op is structure.DEREF_ARRAY and isinstance(index, Constant) and index.bits < deref.srcs[0].pointee.count:
-        return index.bits
-    return -1
+    parent, index = deref.srcs[0].pointee, deref.srcs[1]
+    if deref.op is not structure.DEREF_ARRAY or not isinstance(index, Constant) or types.has_spec_length(parent):
+        return -1
+    return index.bits if index.bits < parent.count else -1

@@ -36,9 +36,9 @@ from nirshade.nir.types import ArrayType, ImageType, PointerType, StructType, Ty
 FORMAT_VERSION: Final = 1
 
 
-def print_shader(shader: Shader, notes: dict[object, str] | None = None) -> str:
-    """`notes` are comments to put beside instructions."""
-    return _Printer(shader, notes or {}).print()
+def print_shader(shader: Shader, debug: bool = True) -> str:
+    """Without `debug` the source text and lines are left out."""
+    return _Printer(shader, debug).print()
 
 
 def quote(text: str) -> str:
@@ -78,9 +78,11 @@ class _Names:
 
 
 class _Printer:
-    def __init__(self, shader: Shader, notes: dict[object, str]) -> None:
+    def __init__(self, shader: Shader, debug: bool) -> None:
         self.shader = shader
-        self.notes = notes
+        self.debug = debug
+        self.stages = {variable: entry.stage for entry in reversed(shader.entry_points) for variable in entry.interface}
+        self.is_opengl = any(v.qualifiers.text("builtin") in ("VertexId", "InstanceId") for v in shader.variables)
         self.lines: list[str] = []
         self.structs: list[str] = []
         self.struct_names = _Names()
@@ -107,7 +109,7 @@ class _Printer:
             f"memory_model: {shader.memory_model}",
             " ".join(["capabilities:", *shader.capabilities]),
             " ".join(["extensions:", *map(quote, shader.extensions)]),
-            *[f"source: {quote(name)} {quote(text)}" for name, text in shader.sources.items()],
+            *[f"source: {quote(name)} {quote(text)}" for name, text in shader.sources.items() if self.debug],
             "",
         ]
         for spec in shader.spec_constants:
@@ -158,14 +160,8 @@ class _Printer:
         text = f"decl_var {variable.mode.name} {self.type(variable.pointee)} {name}{_qualifiers(variable.qualifiers)}"
         if variable.initializer is not None:
             text += f" = {self.inline(variable.initializer)}"
-        if variable.mode.is_interface:
-            entries = [entry for entry in self.shader.entry_points if variable in entry.interface]
-            is_opengl = any("OriginLowerLeft" in dict(entry.modes) for entry in entries) or any(
-                other.qualifiers.text("builtin") in ("VertexId", "InstanceId") for other in self.shader.variables
-            )
-            slots = builtins.slots(variable, entries[0].stage, is_opengl) if entries else []
-            text += f"  // {', '.join(slots)}" if slots else ""
-        return text
+        slots = builtins.slots(variable, self.stages[variable], self.is_opengl) if variable in self.stages else []
+        return f"{text}  // {', '.join(slots)}" if slots else text
 
     def prototype(self, function: Function) -> str:
         params = ", ".join(
@@ -246,7 +242,7 @@ class _Printer:
     def contents(self, region: Region) -> None:
         mark = len(self.declared)
         for instr in region.instrs:
-            if not same_place(instr.loc, self.loc):
+            if self.debug and not same_place(instr.loc, self.loc):
                 loc = self.loc = instr.loc
                 self.add(f"line {quote(loc.file)} {loc.line} {loc.column}" if loc else "line none")
             if isinstance(instr, Construct):
@@ -256,8 +252,6 @@ class _Printer:
             else:
                 text = self.operation(instr, False)
                 self.add(text if instr.type is types.VOID else f"{self.define(instr)} = {text}")
-            if instr in self.notes:
-                self.add(f"// {self.notes[instr]}")
         while len(self.declared) > mark:
             del self.names[self.declared.pop()]
 

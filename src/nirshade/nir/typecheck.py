@@ -327,6 +327,8 @@ def _uses_texture(instr: Instr, s: list[Type]) -> bool:
             raise InvalidIRError(f"the {name} of {op} on {image} cannot be {src.type}", instr)
     if image.kind == "image" or texel.components != texture.result_components(op, image, "comparator" in sources):
         return False
+    if op is texture.TG4 and image.dim.sizes != 2:
+        return False
     if "coord" not in sources:
         return instr.type.is_integer
     if op is texture.LOD:

@@ -9,6 +9,8 @@ from nirshade.errors import InvalidIRError
 from nirshade.nir.modes import Mode
 from nirshade.nir.qualifiers import NO_QUALIFIERS, Qualifiers
 
+MAX_WEIGHT: Final = 1 << 17
+
 
 class Type:
     """A scalar or vector, and the base of the other types, for which `base` is empty and `components` is 0.
@@ -16,7 +18,7 @@ class Type:
     `count` is the number of children: components of a vector, columns, elements or members. A scalar has none.
     """
 
-    __slots__ = ("base", "bit_size", "components", "count", "depth", "is_opaque", "name")
+    __slots__ = ("base", "bit_size", "components", "count", "depth", "is_opaque", "name", "weight")
 
     def __init__(self, name: str, base: str = "", bit_size: int = 0, components: int = 0) -> None:
         self.name = name
@@ -25,6 +27,7 @@ class Type:
         self.components = components
         self.count = components if components > 1 else 0
         self.depth = 0
+        self.weight = 1  # the types within it, counted as often as a walk would visit them
         self.is_opaque = False  # is or holds a texture, image or sampler, so only pointers to it exist
 
     def child(self, index: int) -> Type:
@@ -46,6 +49,9 @@ class Type:
 
     def _contain(self, children: list[Type]) -> None:
         self.depth = 1 + max([child.depth for child in children], default=0)
+        self.weight = 1 + sum([child.weight for child in children])
+        if self.weight > MAX_WEIGHT:
+            raise InvalidIRError(f"a type has more than the limit of {MAX_WEIGHT} members, counting nested ones")
         self.is_opaque = any(child.is_opaque for child in children)
         if self.depth > limits.TYPE_NESTING:
             raise InvalidIRError(f"types nest deeper than the limit of {limits.TYPE_NESTING}")

@@ -32,8 +32,12 @@ from nirshade.nir.walk import call_order
 def validate(shader: Shader) -> None:
     """Raises InvalidIRError, whose `culprit` is the instruction or variable at fault where there is one."""
     validate_declarations(shader)
+    visible: set[Value] = {*shader.variables, *shader.spec_constants}
+    functions = set(shader.functions)
     for function in shader.functions:
-        _FunctionValidator(shader, function).check_region(function.body)
+        visible.update(function.params, function.locals)
+        _FunctionValidator(function, visible, functions).check_region(function.body)
+        visible.difference_update(function.params, function.locals)
 
 
 def validate_declarations(shader: Shader) -> None:
@@ -97,10 +101,10 @@ def _has_valid_lengths(shader: Shader, type: Type) -> bool:
 
 
 class _FunctionValidator:
-    def __init__(self, shader: Shader, function: Function) -> None:
-        self.shader = shader
+    def __init__(self, function: Function, visible: set[Value], functions: set[Function]) -> None:
+        self.functions = functions
         self.function = function
-        self.visible: set[Value] = {*shader.variables, *shader.spec_constants, *function.params, *function.locals}
+        self.visible = visible
         self.seen: set[Value] = set()
         self.path: list[tuple[Construct, Region]] = []
 
@@ -123,7 +127,7 @@ class _FunctionValidator:
                 defined += instr.merge.phis
                 self.visible.update(instr.merge.phis)
             else:
-                if isinstance(instr, Call) and instr.callee not in self.shader.functions:
+                if isinstance(instr, Call) and instr.callee not in self.functions:
                     raise InvalidIRError("the callee is not in the shader", instr)
                 if instr.op is intrinsics.TERMINATE and region.instrs[i + 1].op is not structure.UNREACHABLE:
                     raise InvalidIRError("unreachable must follow terminate", instr)

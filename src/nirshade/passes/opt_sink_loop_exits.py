@@ -54,7 +54,8 @@ class _SinkExits(Sweep):
                 isinstance(instr, Jump) and instr is not region.jump and instr.target not in own
             ):
                 return
-        earlier: set[Value] = {*with_phis(loop.body), *loop.body.phis} - set(contents)
+        earlier: set[Value] = {*with_phis(loop.body), *loop.body.phis}
+        earlier.difference_update(contents)
         carried: list[Value] = list(dict.fromkeys([src for instr in contents for src in instr.srcs if src in earlier]))
         cost = sum([2 * (value.type.components or _WORTHWHILE) for value in carried])
         if sum(map(_weight, contents)) > _WORTHWHILE + cost and not any(

@@ -13,7 +13,7 @@ def select_entry_point(shader: Shader, entry: EntryPoint) -> bool:
         return False
     theirs: set[Value] = set(used_variables([other.function for other in others]))
     theirs.update([variable for other in others for variable in other.interface])
-    reached = call_order([entry.function])
+    reached = set(call_order([entry.function]))
     shader.entry_points = [entry]
     shader.functions = [function for function in shader.functions if function in reached]
     shader.remove_variables(theirs - used_variables([entry.function]) - set(entry.interface))

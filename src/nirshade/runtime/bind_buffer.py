@@ -26,10 +26,8 @@ def bind_buffer(resource: Resource, value: Any) -> Bound:
         array = view(value, name, "an array, bytes or plain values")
         check_memory(array, name, resource.is_written, layout.alignment)
         _check_dtype(resource, array)
-    last, offset = layout.last_array()
-    needed = offset if last is not None and resource.variable.mode is modes.MEM_SSBO else layout.size
-    if array.nbytes < needed:
-        raise ResourceError(f"{name} needs at least {needed} bytes, not {array.nbytes}")
+    if array.nbytes < resource.least_bytes:
+        raise ResourceError(f"{name} needs at least {resource.least_bytes} bytes, not {array.nbytes}")
     return Bound(_HUGE if array.nbytes >= HUGE else _SMALL, array, [array.nbytes])
 
 

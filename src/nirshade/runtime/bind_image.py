@@ -15,7 +15,7 @@ from nirshade.runtime.bound import Array, Bound, check_memory, view
 from nirshade.runtime.interface import Resource
 from nirshade.runtime.texture import Sampler, Texture
 
-_MAX_EXTENT = 1 << 30
+_MAX_EXTENT = 1 << 29
 # By the kind of number that the shader sees and the dtype: how the bits are read.
 _ENCODINGS = {
     "float": {

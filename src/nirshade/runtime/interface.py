@@ -9,10 +9,10 @@ from typing import Any
 from nirshade.cpu import abi
 from nirshade.errors import ResourceError
 from nirshade.nir import intrinsics, modes, structure, types
-from nirshade.nir.ir import Shader, Value, Variable, deref_path
+from nirshade.nir.ir import Shader, Value, Variable, deref_path, deref_root
 from nirshade.nir.layout import Layout
 from nirshade.nir.types import StructType
-from nirshade.nir.walk import with_phis
+from nirshade.nir.walk import instructions, with_phis
 from nirshade.runtime.dtypes import field_names, scalar_dtypes
 
 _WRITES = (intrinsics.STORE_DEREF, intrinsics.IMAGE_STORE)
@@ -27,6 +27,8 @@ class Resource:
         self.is_array = abi.is_descriptor_array(variable)
         self.type = types.without_arrays(variable.pointee) if self.is_array else variable.pointee
         self.layout = Layout(self.type)
+        last, offset = self.layout.last_array()
+        self.least_bytes = offset if last is not None and variable.mode is modes.MEM_SSBO else self.layout.size
         own = variable.qualifiers
         self.binding = (own.number("descriptor_set"), own.number("binding")) if "binding" in own else None
         block = self.type if isinstance(self.type, StructType) and variable.mode is not modes.UNIFORM else None
@@ -54,8 +56,8 @@ class Resource:
 
 
 class Interface:
-    def __init__(self, shader: Shader) -> None:
-        """From a shader with one function, and no dead code in it."""
+    def __init__(self, shader: Shader, running: Shader) -> None:
+        """Both have one function. The optimised `shader` tells what is used, and the one `running` what is written."""
         self.resources = [Resource(variable) for variable in abi.resources(shader)]
         self._by_key: dict[object, list[Resource]] = {}
         self._by_member: dict[object, list[Resource]] = {}
@@ -70,21 +72,24 @@ class Interface:
             resource.aliases = [other for other in sharing if other is not resource and _are_alike(resource, other)]
             resource.scalars = resource.scalars.union(*[scalar_dtypes(alias.layout) for alias in resource.aliases])
         self._find_uses(shader)
+        self._find_writes(running)
+
+    def _find_writes(self, shader: Shader) -> None:
+        written = set()
+        for instr in instructions(shader.functions[0].body):
+            if instr.op in _WRITES or (intrinsics.ATOMIC_OP in (instr.op.indices or ()) and instr.indices[0] != _LOAD):
+                written.add(deref_root(instr.srcs[0]))
+        for resource, variable in zip(self.resources, abi.resources(shader), strict=True):
+            resource.is_written = variable in written
 
     def _find_uses(self, shader: Shader) -> None:
         by_variable: dict[Value, Resource] = {resource.variable: resource for resource in self.resources}
         for instr in with_phis(shader.functions[0].body):
-            is_atomic = (
-                bool(instr.op.indices)
-                and intrinsics.ATOMIC_OP in (instr.op.indices or ())
-                and instr.indices[0] != _LOAD
-            )
             for src in instr.srcs if instr.op.kind != "deref" else []:
                 root, path = deref_path(src)
                 if root in by_variable:
                     resource = by_variable[root]
                     resource.is_used = True
-                    resource.is_written |= instr.op in _WRITES or is_atomic
                     members = [deref.indices[0] for deref in path if deref.op is structure.DEREF_STRUCT]
                     resource.unused_members = resource.unused_members - {members[0]} if members else frozenset()
 

@@ -19,7 +19,7 @@ from nirshade.nir.ir import Shader
 from nirshade.passes.select_entry_point import select_entry_point
 from nirshade.runtime.binding import Binding
 from nirshade.runtime.interface import Interface
-from nirshade.runtime.threads import MAX_THREADS, core_count, run
+from nirshade.runtime.threads import MAX_THREADS, Kernel, core_count
 
 SUBGROUP_SIZES = (4, 8, 16, 32, 64)
 
@@ -31,12 +31,11 @@ class Program:
         self._identity = identity
         self._optimize = optimize
         self._lock = threading.Lock()
-        self._kernels: dict[Variant, tuple[jit.NativeFunction, Footprint]] = {}
-        self._spare: list[Shader] = []
-        self._spare.append(self._prepared())
-        self.launch = Launch(self._spare[0])
-        # What has to be bound is the same with and without optimisation.
-        self.interface = Interface(self._spare[0] if optimize else self._prepare(True))
+        self._kernels: dict[Variant, Kernel] = {}
+        shader = self._prepare(optimize)
+        self._spare = [shader]
+        self.launch = Launch(shader)
+        self.interface = Interface(shader if optimize else self._prepare(True), shader)
 
     def _prepare(self, optimize: bool) -> Shader:
         shader = self._read()
@@ -49,14 +48,12 @@ class Program:
         compiler.prepare(shader, optimize)
         return shader
 
-    def _prepared(self) -> Shader:
-        return self._spare.pop() if self._spare else self._prepare(self._optimize)
-
     def llvm(self, variant: Variant) -> tuple[str, Footprint]:
         with compiling:
-            return compiler.generate(self._prepared(), self.launch, variant, find_target(variant.isa))
+            shader = self._spare.pop() if self._spare else self._prepare(self._optimize)
+            return compiler.generate(shader, self.launch, variant, find_target(variant.isa))
 
-    def _kernel(self, variant: Variant) -> tuple[jit.NativeFunction, Footprint]:
+    def _kernel(self, variant: Variant) -> Kernel:
         with self._lock:
             if variant not in self._kernels:
                 target = find_target(variant.isa)
@@ -66,7 +63,7 @@ class Program:
                     text, footprint = self.llvm(variant)
                     compiled = jit.compile_object(text, target), footprint
                     entry.write(*compiled)
-                self._kernels[variant] = jit.NativeFunction(compiled[0]), compiled[1]
+                self._kernels[variant] = Kernel(jit.NativeFunction(compiled[0]), compiled[1])
             return self._kernels[variant]
 
     def variant(self, groups: tuple[int, ...], binding: Binding, subgroup_size: int, isa: str) -> Variant:
@@ -94,9 +91,9 @@ class Program:
         if not can_run(isa):
             raise UsageError(f"this CPU cannot run {isa} code")
         if all(counts):
-            function, footprint = self._kernels.get(variant) or self._kernel(variant)
+            kernel = self._kernels.get(variant) or self._kernel(variant)
             items = self.launch.items(counts, variant.lanes, variant.by_rows)
-            run(function, footprint, [*counts, *binding.words], items, threads or core_count(), timeout)
+            kernel.run([*counts, *binding.words], items, threads or core_count(), timeout)
 
     def _group_counts(self, groups: Any) -> tuple[int, ...]:
         try:

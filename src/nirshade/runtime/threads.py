@@ -10,8 +10,6 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
-import numpy as np
-
 from nirshade.cpu import abi
 from nirshade.cpu.abi import Footprint
 from nirshade.cpu.jit import NativeFunction
@@ -19,6 +17,8 @@ from nirshade.errors import ShaderTimeoutError
 
 MAX_THREADS = 1024
 _CHUNKS_PER_THREAD = 32  # enough to even out the load, and few enough that claiming them costs nothing
+_WORTH_WAKING = 200e-6  # seconds of work; for less, waking another thread takes longer than it saves
+_Control = ctypes.c_uint64 * (abi.CANCELLED + 1)
 _Callback = ctypes.CFUNCTYPE(None)
 
 
@@ -32,81 +32,98 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MAX_THREADS, "nirshade")
 
 
-class _Run:
-    def __init__(self, function: NativeFunction, footprint: Footprint, words: list[int], control: list[int]) -> None:
+class Kernel:
+    def __init__(self, function: NativeFunction, footprint: Footprint) -> None:
         self.function = function
         self.footprint = footprint
+        self.seconds_per_item = math.inf  # last time, counting every thread
+
+    def run(self, words: list[int], items: tuple[int, int, int], threads: int, timeout: float | None) -> None:
+        total, start = math.prod(items), time.monotonic()
+        dispatch = _Dispatch(self, words, items, min(threads, total), start + (timeout or math.inf))
+        try:
+            if total * self.seconds_per_item > _WORTH_WAKING:
+                dispatch.start_helpers()
+            dispatch.work_and_wait()
+        except BaseException as error:
+            dispatch.cancel(error)
+        dispatch.join()
+        if dispatch.timed_out:
+            raise ShaderTimeoutError(f"the shader was stopped at its timeout of {timeout:g} s")
+        self.seconds_per_item = (time.monotonic() - start) * (1 + len(dispatch.helpers)) / total
+
+
+class _Dispatch:
+    def __init__(
+        self, kernel: Kernel, words: list[int], items: tuple[int, int, int], threads: int, deadline: float
+    ) -> None:
+        self.kernel = kernel
+        self.threads = threads
+        self.deadline = deadline
         self.input = (ctypes.c_uint64 * len(words))(*words)
-        self.control = (ctypes.c_uint64 * len(control))(*control)
+        self.control = _Control()
+        self.control[abi.ITEMS] = math.prod(items)
+        self.control[abi.CHUNK] = max(math.prod(items) // (threads * _CHUNKS_PER_THREAD), 1)
+        self.control[abi.ITEMS_X], self.control[abi.ITEMS_Y], _ = items
+        self.helpers: list[Future[None]] = []
         self.error: BaseException | None = None
+        self.timed_out = False
+
+    def start_helpers(self) -> None:
+        while len(self.helpers) < self.threads - 1:
+            self.helpers.append(_pool(os.getpid()).submit(self.work))
 
     def work(self, callback: object = None) -> None:
-        scratch, shared, context = (size + -size % 64 for size in self.footprint)
-        memory = np.zeros(scratch + shared + context + 64, np.uint8)
-        start = memory.__array_interface__["data"][0]
+        scratch, shared, context = [size + -size % 64 for size in self.kernel.footprint]
+        memory = bytearray(scratch + shared + context + 64)
+        start = ctypes.addressof(ctypes.c_char.from_buffer(memory))
         start += -start % 64
-        self.function.call(self.input, self.control, callback, start, start + scratch, start + scratch + shared)
+        self.kernel.function.call(self.input, self.control, callback, start, start + scratch, start + scratch + shared)
 
-    def cancel(self, error: BaseException) -> None:
-        self.error = self.error or error
-        self.control[abi.CANCELLED] = 1
+    def work_and_wait(self) -> None:
+        watcher = self.watch()
+        next(watcher)
+        self.work(_Callback(watcher.__next__))
+        running = [helper for helper in self.helpers if not helper.cancel()]
+        while running and not self.control[abi.CANCELLED]:
+            running = list(wait(running, min(self.deadline - time.monotonic(), 0.1)).not_done)
+            if running:
+                self.check_clock()
 
-    def watch(self, deadline: float, timeout: float | None) -> Iterator[None]:
+    def watch(self) -> Iterator[None]:
         """The kernel resumes this now and then, which lets Python run its signal handlers.
 
         ctypes swallows what a callback raises, and a function could be interrupted before it reaches its `try`. A
         generator is inside it already.
         """
         try:
-            while time.monotonic() < deadline:
+            while True:
                 yield
-            raise _timed_out(timeout)
+                self.check_clock()
+                self.start_helpers()  # in case it was expected to be short
         except GeneratorExit:
             return
         except BaseException as error:
             self.cancel(error)
         yield
 
+    def check_clock(self) -> None:
+        if time.monotonic() >= self.deadline:
+            self.timed_out = True
+            self.control[abi.CANCELLED] = 1
 
-def _timed_out(timeout: float | None) -> ShaderTimeoutError:
-    return ShaderTimeoutError(f"the shader was stopped at its timeout of {timeout:g} s")
+    def cancel(self, error: BaseException) -> None:
+        self.error = self.error or error
+        self.control[abi.CANCELLED] = 1
 
-
-def run(
-    function: NativeFunction,
-    footprint: Footprint,
-    words: list[int],
-    items: tuple[int, int, int],
-    threads: int,
-    timeout: float | None,
-) -> None:
-    total = math.prod(items)
-    threads = min(threads, total)
-    control = {abi.NEXT_ITEM: 0, abi.ITEMS: total, abi.CHUNK: max(total // (threads * _CHUNKS_PER_THREAD), 1)}
-    control |= {abi.ITEMS_X: items[0], abi.ITEMS_Y: items[1], abi.CANCELLED: 0}
-    job = _Run(function, footprint, words, [control[i] for i in range(len(control))])
-    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-    watcher = job.watch(deadline, timeout)
-    next(watcher)
-    helpers: list[Future[None]] = []
-    try:
-        for _ in range(threads - 1):
-            helpers.append(_pool(os.getpid()).submit(job.work))
-        job.work(_Callback(watcher.__next__))
-        helpers = [helper for helper in helpers if not helper.cancel()]
-        while helpers and job.error is None and wait(helpers, min(deadline - time.monotonic(), 0.1)).not_done:
-            if time.monotonic() >= deadline:
-                raise _timed_out(timeout)
-    except BaseException as error:
-        job.cancel(error)
-    while not all(
-        helper.done() for helper in helpers
-    ):  # they write to the caller's arrays, so none may outlive the call
-        try:
-            wait(helpers)
-        except BaseException as error:
-            job.cancel(error)
-    if job.error is not None:
-        raise job.error
-    for helper in helpers:
-        helper.result()
+    def join(self) -> None:
+        """The helpers write to the caller's arrays, so none may outlive the call, whatever interrupts it."""
+        for helper in self.helpers:
+            while not helper.done():
+                try:
+                    wait([helper])
+                except BaseException as error:
+                    self.cancel(error)
+            self.error = self.error or (None if helper.cancelled() else helper.exception())
+        if self.error is not None:
+            raise self.error

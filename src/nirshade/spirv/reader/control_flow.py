@@ -5,6 +5,8 @@ Each OpPhi first becomes a variable that its predecessors store to, as in Mesa. 
 
 from __future__ import annotations
 
+from typing import Final
+
 from nirshade import limits
 from nirshade.errors import InvalidIRError
 from nirshade.nir import intrinsics, structure, types
@@ -16,7 +18,7 @@ from nirshade.spirv.reader.blocks import BRANCH, BRANCH_CONDITIONAL, LOOP_MERGE,
 from nirshade.spirv.reader.extended import pass_through
 from nirshade.spirv.reader.state import HANDLERS, Reader
 
-NOWHERE = 0  # no id is 0
+NOWHERE: Final = -1
 
 
 def read_body(r: Reader, instructions: list[Instruction]) -> None:

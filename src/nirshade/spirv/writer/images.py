@@ -12,7 +12,7 @@ from nirshade.spirv import grammar
 from nirshade.spirv.common import IMAGE_OPERAND_BITS, IMAGE_OPERANDS, IMAGE_QUERIES, to_mask
 from nirshade.spirv.writer.code import Code
 
-QUERIES: Final = {op: name for name, ops in reversed(IMAGE_QUERIES.items()) for op in ops}
+QUERIES: Final[dict[str, str]] = {op: name for name, ops in reversed(IMAGE_QUERIES.items()) for op in ops}
 
 
 def _bare_image(code: Code, deref: Value) -> int:
