@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint wheel test-wheel tools clean
+.PHONY: demo test lint wheel test-wheel bench tools clean
 
 demo: .venv/.installed
 	$(BIN)/python examples/mandelbrot.py
@@ -22,6 +22,9 @@ wheel: .venv/.installed-dev
 test-wheel: wheel tools
 	$(BIN)/python -m pip install --quiet --no-deps --target build/installed dist/*.whl
 	PYTHONPATH=build/installed $(BIN)/python -m pytest -n auto --compiled
+
+bench: .venv/.installed-dev tools
+	$(BIN)/python benchmarks/run.py
 
 tools:
 	@sh tools/install_references.sh

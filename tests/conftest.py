@@ -1,21 +1,16 @@
 import os
-from pathlib import Path
 
 import pytest
+import references
 from hypothesis import settings
 
 from nirshade.nir.validate import validate
 from nirshade.passes import pipeline
 
-TOOLS = Path(__file__).parents[1] / ".tools"
-
-if TOOLS.is_dir():
-    os.environ["PATH"] = f"{TOOLS / 'bin'}{os.pathsep}{os.environ['PATH']}"
-    for driver in TOOLS.glob("share/vulkan/icd.d/lvp_icd*.json"):
-        os.environ["VK_DRIVER_FILES"] = str(driver)
 os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"
 os.environ["NIRSHADE_CACHE"] = "off"
 
+references.use_installed_tools()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 pipeline.ALWAYS_AFTER_PASS.append(validate)

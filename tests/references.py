@@ -1,12 +1,26 @@
 """The outside tools that nirshade is compared with. A test that lacks one is skipped, except in CI."""
 
+import contextlib
+import ctypes
 import functools
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 import vulkan_device
+
+TOOLS = Path(__file__).parents[1] / ".tools"
+
+
+def use_installed_tools():
+    """Those of tools/install_references.sh, ahead of any others."""
+    os.environ["PATH"] = f"{TOOLS / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    for driver in TOOLS.glob("share/vulkan/icd.d/lvp_icd*.json"):
+        os.environ["VK_DRIVER_FILES"] = str(driver)
+    with contextlib.suppress(OSError):  # by its path, so that the vulkan package finds it without LD_LIBRARY_PATH
+        ctypes.CDLL(str(TOOLS / "lib/libvulkan.so.1"))
 
 
 def lacking(what):

@@ -1,17 +1,10 @@
 """Compute shaders on the first Vulkan device, normally lavapipe: the reference for results and for speed."""
 
-import contextlib
-import ctypes
 import functools
-from pathlib import Path
 
 import numpy as np
 
 import nirshade
-
-# Loaded by path, so that the vulkan package finds the loader without LD_LIBRARY_PATH.
-with contextlib.suppress(OSError):
-    ctypes.CDLL(str(Path(__file__).parents[1] / ".tools/lib/libvulkan.so.1"))
 
 FORMATS = {
     ("uint8", 4): "R8G8B8A8_UNORM",

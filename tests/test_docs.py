@@ -1,0 +1,60 @@
+"""The manual's examples run, and so does the demo."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from references import check_valid
+from support import uints
+
+import nirshade
+from nirshade.cli import main
+
+ROOT = Path(__file__).parents[1]
+
+
+def snippets(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.M | re.S)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+
+
+def is_the_mandelbrot_set(picture):
+    height, width, _ = picture.shape
+    return picture[height // 2, width * 6 // 10].tolist() == [0, 0, 0, 255] and picture[0, 0, :3].all()
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_python_snippets(page):
+    names = {}
+    exec("\n".join(snippets(page, "python")), names)
+    assert is_the_mandelbrot_set(names["picture"])
+
+
+def test_the_readmes_commands():
+    for line in snippets("README.md", "sh")[1].replace("\\\n", "").splitlines():
+        assert main(shlex.split(line)[1:]) == 0
+    check_valid(Path("small.spv").read_bytes())
+    assert is_the_mandelbrot_set(np.asarray(Image.open("mandelbrot.png")))
+
+
+def test_the_nir_example():
+    shader, data = nirshade.compile(snippets("docs/nir.md", "nir")[0], language="nir"), uints(3)
+    shader.dispatch(1, {"words": data})
+    assert data[0] == 192
+    check_valid(shader.to_spirv())
+
+
+def test_the_demo():
+    subprocess.run([sys.executable, "examples/mandelbrot.py"], check=True, capture_output=True)
+    assert is_the_mandelbrot_set(np.asarray(Image.open("build/mandelbrot.png")))
