@@ -35,7 +35,8 @@ def build(b, node, type, variables, which):
 def value_of(shader, value, inputs):
     if not isinstance(value, Instr):
         return inputs.get(value, value)
-    return evaluate(shader, Instr(value.op, value.type, [value_of(shader, src, inputs) for src in value.srcs]))
+    srcs = [value_of(shader, src, inputs) for src in value.srcs]
+    return evaluate(shader, Instr(value.op, value.type, srcs)) if all(srcs) else None
 
 
 @pytest.mark.parametrize("which", range(2))

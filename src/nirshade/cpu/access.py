@@ -98,14 +98,11 @@ class Access:
         return [code.offset(base, start, self.index) for start in starts], holds
 
     def lane_starts(self) -> tuple[list[str], str]:
-        """Each lane's address, and whether all are in bounds."""
-        gang, code, shape = self.gang, self.code, self.gang.divergence.shape(self.offset)
-        if shape.kind > AFFINE:
-            return self.lane_pointers(self.base_pointer(), gang.get(self.offset)), self.all_true(self.ok)
+        """Each lane's address, which must be affine, and whether all are in bounds."""
+        gang, code = self.gang, self.code
         first = code.offset(self.base_pointer(), gang.get(self.offset), self.index)
-        return [code.offset(first, offset) for offset in gang.divergence.transfer.offsets(shape)], self.all_true(
-            self.ok
-        )
+        offsets = gang.divergence.transfer.offsets(gang.divergence.shape(self.offset))
+        return [code.offset(first, offset) for offset in offsets], self.all_true(self.ok)
 
     def lane_pointers(self, base: str, offsets: str) -> list[str]:
         """Through memory, since loads are more plentiful than the instructions that take a vector apart."""
@@ -118,11 +115,12 @@ class Access:
         ]
         return [code.offset(base, offset, self.index) for offset in loaded]
 
-    def is_records(self) -> bool:
-        """Whether the lanes are a constant stride apart and each has enough to be worth an access of its own."""
-        shape = self.gang.divergence.shape(self.offset)
-        is_wide = self.size == 4 and self.count > 2 and len(set(shape.offsets)) == self.gang.lanes
-        return self.has_one_base and shape.kind == AFFINE and is_wide
+    def is_records(self, plan: Plan) -> bool:
+        """Whether each lane has enough of its own to be worth an access of its own."""
+        return self.size == 4 and self.count > 2 and len(set(plan.places)) == plan.run
+
+    def record_pointers(self, plan: Plan, starts: list[str]) -> list[str]:
+        return [self.code.offset(start, place * self.size) for start in starts for place in plan.places]
 
     @contextmanager
     def fast_path(self, holds: str, slow: Callable[[], object]) -> Iterator[None]:

@@ -14,7 +14,7 @@ def emit_load(gang: Gang, instr: Instr) -> list[str]:
     if access.is_uniform:
         pointer = access.uniform_pointer("@zeros")
         return [code.load(access.element, code.offset(pointer, i * access.size), 1) for i in range(access.count)]
-    plan = None if access.is_records() else access.plan()
+    plan = access.plan()
     if plan is None and not (access.has_one_base and gang.divergence.is_scalar(access.offset)):
         return _gather(code, access, _gather_arguments(access))
     starts, holds = access.run_starts(plan) if plan else access.lane_starts()
@@ -44,6 +44,8 @@ def _load_lanes(code: Code, access: Access, pointers: list[str]) -> list[str]:
 
 def _load_runs(access: Access, plan: Plan, starts: list[str]) -> list[str]:
     code, element = access.code, access.element
+    if access.is_records(plan):
+        return _load_lanes(code, access, access.record_pointers(plan, starts))
     # Whole registers. The last is moved back to end with the span, since nothing beyond that may be read.
     width = min(1 << plan.span.bit_length() - 1, access.gang.target.vector_bits // 8 // access.size)
     firsts = [min(first, plan.span - width) for first in range(0, plan.span, width)]

@@ -17,16 +17,16 @@ def emit_store(gang: Gang, instr: Instr) -> list[str]:
         for i, value in enumerate(values):
             code.store(access.element, _from_last_lane(access, value), code.offset(pointer, i * access.size), 1)
         return []
-    plan = None if access.is_records() else access.plan()
-    if plan is not None and sorted(plan.places) == list(range(0, plan.span, access.count)):
+    plan = access.plan()
+    if plan and not access.is_records(plan) and sorted(plan.places) == list(range(0, plan.span, access.count)):
         starts, holds = access.run_starts(plan)
         with access.fast_path(holds, lambda: _scatter(access, values)):
             _store_runs(access, plan, starts, values)
-    elif access.has_one_base and gang.divergence.is_scalar(access.offset):
-        starts, holds = access.lane_starts()
+    elif plan or (access.has_one_base and gang.divergence.is_scalar(access.offset)):
+        starts, holds = access.run_starts(plan) if plan else access.lane_starts()
         holds = holds if gang.is_full else code.both(holds, gang.all(gang.active()))
         with access.fast_path(holds, lambda: _scatter(access, values)):
-            _store_lanes(access, starts, values)
+            _store_lanes(access, access.record_pointers(plan, starts) if plan else starts, values)
     else:
         _scatter(access, values)
     return []

@@ -7,13 +7,15 @@ import math
 from nirshade import limits
 from nirshade.cpu.transcendentals import APPROXIMATIONS
 from nirshade.errors import CompileError
-from nirshade.nir import intrinsics, modes
+from nirshade.nir import intrinsics, modes, structure
 from nirshade.nir.evaluate import default_value
-from nirshade.nir.ir import Instr, Shader
+from nirshade.nir.ir import Constant, Instr, Loop, Shader, Value, Variable, deref_index, deref_path
 from nirshade.nir.layout import round_up
-from nirshade.nir.walk import call_order, instructions, used_variables
+from nirshade.nir.walk import instructions, used_variables
 
 _SMALL = 200
+_DEPTH = 5
+_CACHE_WAYS = 8
 
 
 def is_subgroup_op(instr: Instr) -> bool:
@@ -30,10 +32,33 @@ def _weight(instr: Instr) -> int:
     return (instr.type.components or 1) * (20 if instr.op.name in APPROXIMATIONS else 1)
 
 
+def _follows_x(value: Value, depth: int = 0) -> bool:
+    """Whether it is an invocation's x, give or take something."""
+    if not isinstance(value, Instr) or depth > _DEPTH:
+        return False
+    if value.op is intrinsics.LOAD_DEREF:
+        root, path = deref_path(value.srcs[0])
+        is_id = isinstance(root, Variable) and "InvocationI" in root.qualifiers.text("builtin")
+        return is_id and all(deref_index(deref) == 0 for deref in path)
+    is_sum = value.op.name in ("iadd", "bitcast", "swizzle") or (value.op.name == "extract" and value.indices == (0,))
+    return is_sum and any(_follows_x(src, depth + 1) for src in value.srcs)
+
+
+def _is_row_start(index: Value, depth: int = 0) -> bool:
+    """Whether it has a term that is x times what may be a large power of two."""
+    if not isinstance(index, Instr) or depth > _DEPTH:
+        return False
+    if index.op.name == "imul":
+        is_round = all(src.bits % 128 == 0 for src in index.srcs if isinstance(src, Constant))
+        return is_round and any(map(_follows_x, index.srcs))
+    return index.op.name in ("iadd", "bitcast") and any(_is_row_start(src, depth + 1) for src in index.srcs)
+
+
 class Launch:
     """What a compute shader can tell about the invocations around it, which limits how they may be grouped."""
 
     def __init__(self, shader: Shader) -> None:
+        """The shader must have been inlined."""
         entry = shader.entry_points[0]
         self.size = [default_value(shader, extent).bits for extent in entry.workgroup_size]
         self.invocations = math.prod(self.size)
@@ -42,8 +67,10 @@ class Launch:
                 f"a workgroup must have 1 to {limits.WORKGROUP_INVOCATIONS} invocations, not {self.size}"
             )
         variables = used_variables([entry.function])
-        instrs = [instr for function in call_order([entry.function]) for instr in instructions(function.body)]
+        instrs = instructions(entry.function.body)
         self.is_small = sum(map(_weight, instrs)) <= _SMALL
+        repeated = [instr for loop in instrs if isinstance(loop, Loop) for instr in loop.body.instrs]
+        self.walks_rows = any(instr.op is structure.DEREF_ARRAY and _is_row_start(instr.srcs[1]) for instr in repeated)
         self.sees_subgroups = any(map(is_subgroup_op, instrs)) or any(
             "Subgroup" in variable.qualifiers.text("builtin") for variable in variables
         )
@@ -62,6 +89,8 @@ class Launch:
         if self.sees_subgroups:
             return subgroup_size, False
         best_lanes *= 2 if self.is_small else 1  # it has registers to spare, and compiles quickly even so
+        if self.walks_rows:  # if each lane has its own row, their cache lines may all compete for one set
+            best_lanes = min(best_lanes, _CACHE_WAYS)
         lanes = min(best_lanes, max(4, 1 << (self.invocations - 1).bit_length()))
         row = groups_x * self.size[0]
         filled_by_rows = row / round_up(row, best_lanes)
