@@ -159,7 +159,7 @@ def test_code_for_other_machines(isa, register, monkeypatch):
     target = ARM if isa == "arm" else find_target(isa)
     monkeypatch.setattr("nirshade.runtime.program.find_target", lambda _: target)
     program = compute(
-        "for (uint k = 0; k < v[i]; k++) if (v[i * k] > 3) v[i] = uint(sin(v[i]));", size=(64,)
+        "for (uint k = 0; k < v[i]; k++) if (v[k * k] > i) v[i] = uint(sin(v[i]));", size=(64,)
     )._make_program()
     text, _ = program.llvm(program.variant((1, 1, 1), Binding(program.interface, {"v": uints(1)}), 16, isa))
     assert register in jit.target_machine(target).emit_assembly(jit.optimize(text, target))

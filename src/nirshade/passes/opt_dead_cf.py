@@ -7,6 +7,7 @@ whose one side jumps away. A continue list that only the end of the body reaches
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Final
 
 from nirshade.nir import structure
 from nirshade.nir.builder import Builder
@@ -26,6 +27,8 @@ from nirshade.nir.ir import (
     Value,
 )
 from nirshade.nir.walk import Sweep, jumps_by_target
+
+_MAX_NESTED_EXITS: Final = 4
 
 
 def opt_dead_cf(shader: Shader) -> bool:
@@ -96,8 +99,12 @@ class _DeadControlFlow(Sweep):
             self.splice(node.regions[0 if isinstance(condition, Constant) and condition.bits else 1].instrs, node.merge)
             return True
         staying = [region for region in node.regions if region.jump.target is node.merge]
-        if len(staying) != 1 or (len(staying[0].instrs) == 1 and not node.merge.phis):
+        if len(staying) == 2 or (staying and len(staying[0].instrs) == 1 and not node.merge.phis):
             return False
+        # If both sides jump away, the one that goes on with a loop comes out, or else the longer.
+        staying = staying or [
+            max(node.regions, key=lambda side: (side.jump.op is structure.CONTINUE, len(side.instrs)))
+        ]
         rest, results = staying[0].instrs, node.merge
         node.merge = Label()
         staying[0].instrs = [Jump(structure.BREAK, node.merge, [], node.loc)]
@@ -146,10 +153,33 @@ class _DeadControlFlow(Sweep):
             last += 1
         if len(regions) > 1 or regions[0].phis:
             self.join_cases(switch, first, last)
-        elif self.leaves_only_at_end(switch):
+        elif self.leaves_only_at_end(switch) or self.nest_early_exits(switch):
             self.splice(regions[0].instrs, switch.merge)
             return True
         return False
+
+    def nest_early_exits(self, block: Switch) -> bool:
+        """Turns `if (c) break; rest; break;`, which a few early returns leave, into an if with the rest as its else."""
+        region, jumps = block.regions[0], self.jumps[block.merge]
+        guards = [
+            (place, node)
+            for place, node in enumerate(region.instrs)
+            if isinstance(node, If) and not node.merge.phis
+            for leaving, staying in (node.regions, node.regions[::-1])
+            if leaving.jump.target is block.merge
+            and staying.instrs == [staying.jump]
+            and staying.jump.target is node.merge
+        ]
+        if region.jump.target is not block.merge or len(jumps) != len(guards) + 1 or len(guards) > _MAX_NESTED_EXITS:
+            return False
+        for place, node in reversed(guards):
+            node.merge.phis = [Phi(phi.type, None, phi.flags) for phi in block.merge.phis]
+            for side in node.regions:
+                if side.jump.target is node.merge:
+                    side.instrs = region.instrs[place + 1 :]
+                side.jump.target = node.merge
+            region.instrs[place + 1 :] = [Jump(structure.BREAK, block.merge, list(node.merge.phis))]
+        return True
 
     def join_cases(self, switch: Switch, first: int, last: int) -> None:
         """Keeps only the cases that run, as the one default."""
