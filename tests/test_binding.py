@@ -135,6 +135,15 @@ def test_blocks_at_one_binding_share_what_is_bound():
     assert data.tolist() == [1, 2]
 
 
+def test_a_texture_and_its_sampler_at_one_binding():
+    declarations = "layout(binding = 1) uniform texture2D map; layout(binding = 1) uniform sampler how;"
+    shader = compute("v[0] = textureLod(sampler2D(map, how), vec2(0.5), 0).x;", buffers("float v") + declarations)
+    pixels, result = np.array([[2, 4]], "f4"), np.zeros(1, "f4")
+    for given, expected in [({"map": pixels}, 3), ({(0, 1): nirshade.Texture(pixels, "nearest")}, 4)]:
+        shader.dispatch(1, {"v": result, **given})
+        assert result[0] == expected
+
+
 def test_restrict_forbids_aliasing():
     shader = compute("a[0] = b[0];", buffers("uint a", "uint b").replace("buffer", "restrict buffer"))
     data = np.arange(4, dtype="u4")

@@ -137,4 +137,5 @@ class Interface:
 
 def _are_alike(a: Resource, b: Resource) -> bool:
     """OpenGL numbers each kind of resource separately, and Vulkan lets a texture and its sampler share a binding."""
-    return a.variable.mode is b.variable.mode or {a.variable.mode, b.variable.mode} == {modes.MEM_UBO, modes.MEM_SSBO}
+    is_same_kind = a.variable.mode is b.variable.mode and (a.type is types.SAMPLER) == (b.type is types.SAMPLER)
+    return is_same_kind or {a.variable.mode, b.variable.mode} == {modes.MEM_UBO, modes.MEM_SSBO}
