@@ -5,12 +5,17 @@ import pytest
 from references import check_valid, glslc
 
 import nirshade
-from nirshade.cpu.target import ISAS, can_run
+from nirshade.cpu.target import ISAS, can_run, find_target
+from nirshade.runtime import program
 
-every_isa = pytest.mark.parametrize(
-    "isa", [pytest.param(isa, marks=pytest.mark.skipif(not can_run(isa), reason=f"no {isa} here")) for isa in ISAS]
-)
-RUNNABLE_ISAS = [isa for isa in ISAS if can_run(isa)]
+if not can_run("avx512"):
+    # Its LLVM IR is a path of its own, with masks and gathers. LLVM can make do with the host's instructions for that.
+    stand_in = find_target("host")._replace(vector_bits=512, has_mask_registers=True)
+    program.find_target = lambda isa: stand_in if isa == "avx512" else find_target(isa)
+    program.can_run = lambda isa: isa == "avx512" or can_run(isa)
+
+RUNNABLE_ISAS = [isa for isa in ISAS if program.can_run(isa)]
+every_isa = pytest.mark.parametrize("isa", RUNNABLE_ISAS)
 
 EXTENSIONS = "".join(
     f"#extension GL_{name} : require\n"
