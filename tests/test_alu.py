@@ -160,7 +160,7 @@ EXPRESSIONS = """
     mat4(a, b, c, a.wzyx) * b; a * mat4(c, b, a, b.wzyx); (mat2(a) * mat2(b))[1].xyxy; (mat4x2(a, b) * 3.0)[2].xyxy;
     transpose(mat2x4(a, b))[3].xyxy; outerProduct(a, b.xyz)[2]; determinant(mat2(a)); determinant(mat3(a, b, c.x));
     determinant(mat4(a, b, c, a * b)); inverse(mat2(a) + mat2(3))[0].xyxy; inverse(mat3(a, b, c.x) + mat3(4))[1].xyzx;
-    inverse(mat4(a, b, c, a * b) + mat4(5))[2]; abs(m) % (abs(n) % 9 + 1); m / (n % 9 + 10); p / (q % 999 + 1);
+    inverse(mat4(a, b, c, a * b) + mat4(5))[2]; abs(m) % (abs(n) % 9 + 1); m / ((n & 15) + 1); p / (q % 999 + 1);
     p % (q % 999 + 1);
     sign(m); clamp(m, -9999, 99999); clamp(p, 9u, 999999u); bitCount(p); findLSB(p << 9); findMSB(p >> 9);
     findMSB(m >> 9);

@@ -214,6 +214,12 @@ def test_awkward_control_flow(name):
             np.testing.assert_array_equal(result, expected)
 
 
+@pytest.mark.parametrize("name", AWKWARD)
+def test_reading_leaves_no_unused_phis(name):
+    text = nirshade.compile(kernel(AWKWARD[name]), optimize=False).to_nir()
+    assert [phi for phi in re.findall(r"(%\d+) = phi", text) if len(re.findall(rf"{phi}\b", text)) == 1] == []
+
+
 def test_variable_pointers_pass_through():
     body = (
         "%big = OpUGreaterThan %bool %x %c1 %first = OpAccessChain %to_word %v %c0 %c0 %p = "

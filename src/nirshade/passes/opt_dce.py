@@ -12,11 +12,16 @@ from nirshade.nir.walk import keep_phis, labels
 
 
 def opt_dce(shader: Shader) -> bool:
-    return any([_Liveness().run(function) for function in shader.functions])
+    return any([_Liveness(only_phis=False).run(function) for function in shader.functions])
+
+
+def remove_dead_phis(function: Function) -> bool:
+    return _Liveness(only_phis=True).run(function)
 
 
 class _Liveness:
-    def __init__(self) -> None:
+    def __init__(self, only_phis: bool) -> None:
+        self.only_phis = only_phis
         self.live: set[Value] = set()
         self.pending: list[Value] = []
         self.parents: dict[Value, Construct] = {}
@@ -61,7 +66,7 @@ class _Liveness:
                 )
             else:
                 is_needed = not instr.op.properties & CAN_ELIMINATE or bool(instr.flags & VOLATILE)
-            if is_needed:
+            if is_needed or self.only_phis:
                 self.pending.append(instr)
 
     def sweep(self, region: Region) -> None:

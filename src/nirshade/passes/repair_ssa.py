@@ -11,6 +11,7 @@ from nirshade.nir.intrinsics import LOAD_DEREF, STORE_DEREF
 from nirshade.nir.ir import MEDIUMP, Construct, Function, Instr, Region, Shader, SpecConstant, Value, Variable
 from nirshade.nir.qualifiers import Qualifiers
 from nirshade.passes.lower_vars_to_ssa import promote
+from nirshade.passes.opt_dce import remove_dead_phis
 
 
 def repair_ssa(shader: Shader, function: Function, temporaries: list[Variable]) -> None:
@@ -22,6 +23,8 @@ def repair_ssa(shader: Shader, function: Function, temporaries: list[Variable]) 
     temporaries = [*temporaries, *repair.variables.values()]
     function.locals += temporaries
     promote(Builder(shader), function, set(temporaries))
+    # They were never in the shader, and NVIDIA's compiler has crashed on a web of them.
+    remove_dead_phis(function)
 
 
 def temporary(type: types.Type, flags: int) -> Variable:
