@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from nirshade.reflection import Reflection
     from nirshade.runtime.texture import Sampler, Texture
-    from nirshade.shader import Shader, compile, load
+    from nirshade.shader import Shader, check, compile, link, load, preprocess
 
 __version__ = "0.1.0"
 __all__ = [
@@ -22,8 +22,11 @@ __all__ = [
     "ShaderTimeoutError",
     "Texture",
     "UsageError",
+    "check",
     "compile",
+    "link",
     "load",
+    "preprocess",
 ]
 
 # Imported on first use, so that `import nirshade` costs next to nothing, and NumPy and LLVM load only to run a shader.
@@ -32,8 +35,11 @@ _HOMES = {
     "Sampler": "runtime.texture",
     "Texture": "runtime.texture",
     "Shader": "shader",
+    "check": "shader",
     "compile": "shader",
+    "link": "shader",
     "load": "shader",
+    "preprocess": "shader",
 }
 
 if not TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""The public face of the compiler: `load`, `compile` and `Shader`."""
+"""The public face of the compiler: `load`, `compile`, `check`, `link` and `Shader`."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from nirshade.compiling import compiling
-from nirshade.errors import UsageError
+from nirshade.errors import Diagnostic, UsageError
+from nirshade.inputs import Text, read_files, source_of, translation_of
 from nirshade.nir import ir, scalars, structure, types
 from nirshade.nir.walk import used_variables
 from nirshade.passes.pipeline import Observer, Pipeline
@@ -20,37 +21,69 @@ if TYPE_CHECKING:
     from nirshade.reflection import Reflection
     from nirshade.runtime.program import Program
 
-_LANGUAGES = {".spv": "spirv", ".nir": "nir"}
 
+def compile(source: Text | Sequence[Text], *, optimize: bool = True, **options: Any) -> Shader:
+    """Compiles GLSL from text, or SPIR-V from bytes. Raises CompileError if it is not valid.
 
-def compile(
-    source: str | bytes | bytearray | memoryview,
-    *,
-    stage: str | None = None,
-    entry_point: str | None = None,
-    language: str | None = None,
-    optimize: bool = True,
-    file: str | None = None,
-) -> Shader:
-    """Reads SPIR-V from bytes, or NIR from text with `language="nir"`. Raises CompileError if it is not valid.
+    A list of GLSL sources is linked into one stage. The options are:
 
-    `stage` and `entry_point` pick one entry point of a module; without them all are kept. `file` names the input in
-    messages.
+    - `language`: "glsl", "glsl-ir", "nir" or "spirv".
+    - `stage`: "vert", "tesc", "tese", "geom", "frag" or "comp". GLSL needs it, unless `file` or a pragma tells.
+    - `entry_point`: GLSL's function in place of main. With `stage`, it picks one entry point of a module.
+    - `file`: the input's name in messages, which is also where its includes are looked for first.
+    - `defines`, a mapping of macros to their values, and `include_dirs`.
+    - `target_env`: "vulkan1.0" to "vulkan1.4", or "opengl". Without it both dialects are accepted.
+    - `spirv_version`, such as (1, 4), and `version`, such as "450core", which overrides `#version`.
+    - `auto_bindings` and `auto_locations`, which let a Vulkan target leave those out, and `binding_bases`, a mapping
+      from "ubo", "ssbo", "texture", "sampler" or "image" to a number that is added to such bindings.
     """
-    content = source if isinstance(source, str) else bytes(memoryview(source))
-    language = language or ("glsl" if isinstance(content, str) else "spirv")
-    if isinstance(content, bytes) and language != "spirv":
-        content = content.decode("utf-8-sig", errors="replace")
-    return Shader(Source(content, language, file or f"<{language}>", stage, entry_point), optimize)
+    return Shader(source_of(source, **options), optimize)
 
 
-def load(path: str | os.PathLike[str], **options: Any) -> Shader:
-    """Like `compile`, for a file. Its suffix tells the language: `.spv` or `.nir`."""
-    name = os.fspath(path)
-    with open(name, "rb") as file:
-        content = file.read()
-    options["language"] = options.get("language") or _LANGUAGES.get(os.path.splitext(name)[1].lower(), "glsl")
-    return compile(content, file=name, **options)
+def load(path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]], **options: Any) -> Shader:
+    """Like `compile`, for a file or for several of one stage. `.spv`, `.nir` and `.ir` tell the language, and any other
+    suffix means GLSL, whose stage is told by one such as `.frag` or `.frag.glsl`.
+    """
+    names, contents = read_files(path)
+    return compile(contents, file=names, **options)
+
+
+def check(source: Text | Sequence[Text], **options: Any) -> list[Diagnostic]:
+    """Runs only the GLSL front end, so no main is needed. Returns the warnings, or raises CompileError."""
+    options.pop("optimize", None)
+    translation = translation_of(source, **options)
+    translation.default_stage = "frag"
+    with compiling:
+        return translation.check()
+
+
+def preprocess(source: Text, **options: Any) -> tuple[str, list[str]]:
+    """GLSL with its macros expanded and its includes in place, and the paths of those includes."""
+    from nirshade.glsl.log import Log
+    from nirshade.glsl.preprocessor.output import preprocessed_text
+
+    translation, log = translation_of(source, **options), Log()
+    with compiling:
+        text = preprocessed_text(translation.preprocess(*translation.texts[0], log), translation.texts[0][0])
+    log.check()
+    return text, list(translation.includes.texts)
+
+
+def link(*shaders: Shader) -> tuple[Shader, ...]:
+    """Checks that the stages of a pipeline, in order, fit together. Raises CompileError if they do not.
+
+    In the new shaders, the locations and bindings that GLSL left open agree from stage to stage.
+    """
+    from nirshade.glsl.linker.pipeline import link_pipeline
+
+    with compiling:
+        linked = link_pipeline(
+            [shader._source.translation or (shader._source.file, shader._nir(False)) for shader in shaders]
+        )
+    return tuple(
+        shader if new is None else Shader(shader._source.replaced(content=new), shader._optimize)
+        for shader, new in zip(shaders, linked, strict=True)
+    )
 
 
 class Shader:
@@ -69,6 +102,16 @@ class Shader:
 
     def __repr__(self) -> str:
         return f"<nirshade.Shader {self._source.file}>"
+
+    @property
+    def warnings(self) -> list[Diagnostic]:
+        """What the GLSL front end had to say. `check` looks further."""
+        return list(self._source.translation.warnings) if self._source.translation else []
+
+    @property
+    def includes(self) -> list[str]:
+        """The paths of the files that its GLSL included."""
+        return list(self._source.translation.includes.texts) if self._source.translation else []
 
     def _read(self) -> ir.Shader:
         """The shader as written, for the caller to keep or change."""
@@ -92,20 +135,33 @@ class Shader:
         shader: ir.Shader = self._form(("nir", optimize), lambda: self._build(optimize))
         return shader
 
-    def to_nir(self) -> str:
-        """NIR text, which `compile(text, language="nir")` reads back without loss."""
+    def to_glsl_ir(self) -> str:
+        """The linked GLSL IR as S-expressions, which `compile(text, language="glsl-ir")` reads back."""
+        from nirshade.glsl.sexp.printer import print_unit
+
+        if self._source.translation is None:
+            raise UsageError(f"{self._source.file} has no GLSL IR, since it was not compiled from GLSL")
+        with compiling:
+            return print_unit(self._source.translation.unit())
+
+    def to_nir(self, debug: bool = False) -> str:
+        """NIR text, which `compile(text, language="nir")` reads back without loss.
+
+        It has the source lines that SPIR-V or NIR input had. With `debug` it has those of GLSL too.
+        """
         from nirshade.nir.printer import print_shader
 
         with compiling:
-            return print_shader(self._nir(self._optimize))
+            return print_shader(self._nir(self._optimize), debug or not self._source.translation)
 
     def trace_passes(self) -> list[tuple[str, str]]:
         """The NIR text as read, under the name "input", and then after each pass that changed it, under its name."""
         from nirshade.nir.printer import print_shader
 
         with compiling:
-            steps = [("input", print_shader(self._nir(False)))]
-            self._build(self._optimize, lambda name, shader: steps.append((name, print_shader(shader))))
+            debug = not self._source.translation
+            steps = [("input", print_shader(self._nir(False), debug))]
+            self._build(self._optimize, lambda name, shader: steps.append((name, print_shader(shader, debug))))
         return steps
 
     def to_spirv(self, debug: bool = False) -> bytes:
@@ -151,7 +207,7 @@ class Shader:
                 known = ", ".join(f"{spec.indices[0]} {spec.name}".strip() for spec in specs) or "none"
                 raise UsageError(f"there is no specialization constant {key!r}; the shader has {known}")
             chosen[matching[0].indices[0]] = _spec_bits(key, matching[0].type, value)
-        return Shader(self._source._replace(specialization=tuple(sorted(chosen.items()))), self._optimize)
+        return Shader(self._source.replaced(specialization=tuple(sorted(chosen.items()))), self._optimize)
 
     def dispatch(
         self,
@@ -175,7 +231,7 @@ class Shader:
     def _make_program(self) -> Program:
         from nirshade.runtime.program import Program
 
-        return Program(self._read, repr(self._source._replace(file="")), self._optimize)
+        return Program(self._read, repr(self._source.replaced(file="")), self._optimize)
 
 
 def _spec_bits(key: object, type: types.Type, value: Any) -> int:

@@ -2,34 +2,56 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from nirshade.errors import CompileError, Diagnostic, UsageError
-from nirshade.nir import modes
 from nirshade.nir.ir import Shader
-from nirshade.passes.select_entry_point import select_entry_point
-from nirshade.passes.specialize import specialize
+
+if TYPE_CHECKING:
+    from nirshade.glsl.translation import Translation
 
 
-class Source(NamedTuple):
-    """`specialization` has pairs of a constant's id and its bits."""
+class Source:
+    """`specialization` has pairs of a constant's id and its bits. GLSL and GLSL IR come as a Translation."""
 
-    content: str | bytes
-    language: str
-    file: str
-    stage: str | None = None
-    entry_point: str | None = None
-    specialization: tuple[tuple[int, int], ...] = ()
+    def __init__(
+        self,
+        content: str | bytes | Translation,
+        language: str,
+        file: str,
+        stage: str | None = None,
+        entry_point: str | None = None,
+        specialization: tuple[tuple[int, int], ...] = (),
+    ) -> None:
+        self.content = content
+        self.language = language
+        self.file = file
+        self.stage = stage
+        self.entry_point = entry_point
+        self.specialization = specialization
 
-    def read(self) -> Shader:
-        """The shader as written."""
-        shader = self._parse()
+    def __repr__(self) -> str:
+        return f"Source({vars(self)})"
+
+    def replaced(self, **changes: Any) -> Source:
+        return Source(**vars(self) | changes)
+
+    @property
+    def translation(self) -> Translation | None:
+        return None if isinstance(self.content, (str, bytes)) else self.content
+
+    def read(self, everything: bool = False) -> Shader:
+        """The shader as written. With `everything`, GLSL keeps the functions that its entry point never calls."""
+        shader = self._parse(everything)
         if self.stage is not None or self.entry_point is not None:
             self._select(shader)
-        specialize(shader, dict(self.specialization))
+        if self.specialization:
+            from nirshade.passes.specialize import specialize
+
+            specialize(shader, dict(self.specialization))
         return shader
 
-    def _parse(self) -> Shader:
+    def _parse(self, everything: bool) -> Shader:
         # Each front end is imported when it is needed, since start-up time is much of a command's time.
         if self.language == "spirv" and isinstance(self.content, bytes):
             from nirshade.spirv.reader import read_spirv
@@ -39,17 +61,17 @@ class Source(NamedTuple):
             from nirshade.nir.parser import parse_shader
 
             return parse_shader(self.content, self.file)
-        if self.language in ("glsl", "glsl-ir"):
-            raise CompileError(
-                Diagnostic("GLSL input is not supported; compile it to SPIR-V with glslang first", self.file)
-            )
-        raise UsageError(f"the input must be SPIR-V as bytes, or text with language='nir', not {self.language!r}")
+        if self.translation is not None:
+            from nirshade.spirv.requirements import declare_requirements
+
+            shader = self.translation.to_nir(everything)
+            declare_requirements(shader)
+            return shader
+        raise UsageError(f"language must be glsl, glsl-ir or nir for text, or spirv for bytes, not {self.language!r}")
 
     def _select(self, shader: Shader) -> None:
-        if self.stage is not None and self.stage not in [stage.name for stage in modes.STAGES]:
-            raise UsageError(
-                f"stage must be one of {', '.join(stage.name for stage in modes.STAGES)}, not {self.stage!r}"
-            )
+        from nirshade.passes.select_entry_point import select_entry_point
+
         found = [
             entry
             for entry in shader.entry_points

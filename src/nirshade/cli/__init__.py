@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import argparse
-import importlib
 import os
 import sys
 from collections.abc import Sequence
 
 import nirshade
+from nirshade.cli.output import report
 
 COMMANDS = {
     "compile": "compile a shader to optimised SPIR-V",
-    "dump": "print a shader as NIR",
+    "check": "report the errors and warnings of GLSL sources",
+    "dump": "print a shader as NIR or GLSL IR",
     "reflect": "print a shader's interface as JSON",
     "run": "run a compute shader on .npy and image files",
 }
@@ -20,6 +20,9 @@ COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Returns 0, or 1 for bad input. Bad usage exits with 2."""
+    import argparse  # not at the top, since nirshade-glslc starts faster without it
+    import importlib
+
     arguments = sys.argv[1:] if arguments is None else arguments
     parser = argparse.ArgumentParser(prog="nirshade", description="A shader compiler after Mesa's NIR.")
     parser.add_argument("--version", action="version", version=f"nirshade {nirshade.__version__}")
@@ -32,10 +35,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             subparser.set_defaults(run=command.run, parser=subparser)
     options = parser.parse_args(arguments)
     try:
-        options.run(options)
+        status = options.run(options) or 0
         sys.stdout.flush()
     except nirshade.CompileError as error:
-        print(error, file=sys.stderr)
+        report(error.diagnostics)
     except nirshade.Error as error:
         print(f"nirshade: error: {error}", file=sys.stderr)
     except BrokenPipeError:  # the reader has seen enough, as head does
@@ -47,5 +50,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     else:
-        return 0
+        return status
     return 1

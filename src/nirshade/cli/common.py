@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import argparse
 import os
-import sys
+from typing import Any
 
 import nirshade
-from nirshade.files import write_whole
+from nirshade.cli.output import report
 
 
 def assignment(text: str) -> tuple[str, str]:
@@ -27,10 +27,32 @@ def json_assignment(text: str) -> tuple[str, object]:
         raise argparse.ArgumentTypeError(f"{value!r} is not a number, true, false, or a JSON list or object") from None
 
 
-def add_shader_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", help="a .spv or .nir file")
+def add_source_arguments(parser: argparse.ArgumentParser) -> None:
+    stages = ["vert", "tesc", "tese", "geom", "frag", "comp"]
+    parser.add_argument("--stage", choices=stages, help="the stage of GLSL, or the only one to keep of a module")
     parser.add_argument(
-        "--stage", choices=["vert", "tesc", "tese", "geom", "frag", "comp"], help="keep only this stage"
+        "-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro"
+    )
+    parser.add_argument("-I", dest="include_dirs", action="append", default=[], metavar="DIR", help="look for includes")
+    parser.add_argument(
+        "--target-env",
+        choices=[*[f"vulkan1.{minor}" for minor in range(5)], "opengl"],
+        help="enforce the rules of this API; without it both dialects of GLSL are accepted",
+    )
+
+
+def source_options(options: argparse.Namespace) -> dict[str, Any]:
+    defines = {
+        name: value if equals else "1" for name, equals, value in [text.partition("=") for text in options.defines]
+    }
+    return {"defines": defines} | {name: getattr(options, name) for name in ("stage", "include_dirs", "target_env")}
+
+
+def add_shader_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", help="a GLSL, .spv, .nir or .ir file")
+    add_source_arguments(parser)
+    parser.add_argument(
+        "--link", action="append", default=[], metavar="FILE", help="another GLSL source of the same stage"
     )
     parser.add_argument("-e", "--entry-point", metavar="NAME", help="keep only this entry point")
     parser.add_argument("-O0", dest="optimize", action="store_false", help="do not optimise")
@@ -45,21 +67,17 @@ def add_shader_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def load_shader(options: argparse.Namespace) -> nirshade.Shader:
-    shader = nirshade.load(
-        options.file, stage=options.stage, entry_point=options.entry_point, optimize=options.optimize
-    )
+    files = [options.file, *options.link]
+    shader = nirshade.load(files, entry_point=options.entry_point, optimize=options.optimize, **source_options(options))
+    options.inputs = files + shader.includes
+    report(shader.warnings)
     values = {int(key) if key.isdecimal() else key: value for key, value in options.spec}
     return shader.specialize(values) if values else shader
 
 
-def write_output(path: str, data: bytes) -> None:
-    if path == "-":
-        sys.stdout.buffer.write(data)
-    else:
-        write_whole(path, data)
-
-
 def refuse_to_overwrite_shader(options: argparse.Namespace, path: str) -> None:
     """For output that could not take the shader's place, so that naming it can only be a slip."""
-    if os.path.isfile(path) and os.path.samefile(path, options.file):
+    if os.path.isfile(path) and any(
+        os.path.samefile(path, name) for name in getattr(options, "inputs", [options.file])
+    ):
         options.parser.error(f"the output {path} is the input")

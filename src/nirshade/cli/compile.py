@@ -5,7 +5,8 @@ from __future__ import annotations
 import argparse
 import os
 
-from nirshade.cli.common import add_shader_arguments, load_shader, refuse_to_overwrite_shader, write_output
+from nirshade.cli.common import add_shader_arguments, load_shader, refuse_to_overwrite_shader
+from nirshade.cli.output import write_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -19,8 +19,8 @@ from nirshade.cli.common import (
     json_assignment,
     load_shader,
     refuse_to_overwrite_shader,
-    write_output,
 )
+from nirshade.cli.output import write_output
 
 _TEXTURES = ("combined_image_sampler", "sampled_image", "uniform_texel_buffer")
 

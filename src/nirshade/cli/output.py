@@ -1,0 +1,22 @@
+"""Where the commands' results and messages go."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from nirshade.errors import Diagnostic
+from nirshade.files import write_whole
+
+
+def write_output(path: str, data: bytes) -> None:
+    if path == "-":
+        sys.stdout.buffer.write(data)
+    else:
+        write_whole(path, data)
+
+
+def report(diagnostics: list[Diagnostic]) -> None:
+    color = sys.stderr.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    for diagnostic in diagnostics:
+        print(diagnostic.render(color), file=sys.stderr)

@@ -1,0 +1,1 @@
+"""The built-in functions, variables and constants, as tables."""

@@ -1,0 +1,176 @@
+"""What each operator of a GLSL IR expression is in NIR. Lowering and constant folding both come through here."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Final
+
+from nirshade.errors import InvalidIRError
+from nirshade.nir import opcodes, structure, types  # noqa: F401 (opcodes fills OPS)
+from nirshade.nir.builder import Builder
+from nirshade.nir.evaluate import evaluate
+from nirshade.nir.expand import expand, per_child
+from nirshade.nir.expr import Expr, fold
+from nirshade.nir.ir import NON_UNIFORM, Constant, Instr, Shader, Value
+from nirshade.nir.op import OPS, SHARED, AluOp, Op
+from nirshade.nir.types import MatrixType, Type
+
+# The ALU table, by GLSL's spelling, the number of sources, and the base of the first.
+_ALU: Final = {
+    (op.glsl, len(op.sources), op.sources[0].base): op
+    for op in reversed(OPS.values())
+    if isinstance(op, AluOp) and op.glsl
+}
+# These depend on where they run, so they are never constant.
+INTRINSICS: Final = {
+    **{
+        f"{glsl}{grain.capitalize()}": f"{name}_{grain}".rstrip("_")
+        for glsl, name in (("dFdx", "ddx"), ("dFdy", "ddy"), ("fwidth", "fwidth"))
+        for grain in ("", "fine", "coarse")
+    },
+    "sparseTexelsResidentARB": "is_sparse_texels_resident",
+}
+NEVER_CONSTANT: Final = frozenset([*INTRINSICS, "nonuniformEXT", "combine", "unsized_array_length"])
+
+
+def alu_op(spelling: str, srcs: list[Value]) -> Op:
+    count, base = len(srcs), srcs[0].type.base
+    either_sign = ("int", "uint") if srcs[0].type.is_integer else ()
+    for key in (base, *either_sign, ""):
+        op = _ALU.get((spelling, count, key))
+        if op is not None:
+            return op
+    raise InvalidIRError(f"there is no operator {spelling} for ({', '.join([src.type.name for src in srcs])})")
+
+
+def apply(b: Builder, spelling: str, type: Type, srcs: list[Value]) -> Value:
+    special = _SPECIAL.get(spelling)
+    if special is not None:
+        return special(b, type, srcs)
+    if spelling in INTRINSICS and type.bit_size == 16:  # SPIR-V has derivatives of 32 bits only
+        wide = type.rebased("float", 32)
+        return _convert(b, type, [apply(b, spelling, wide, [_convert(b, wide, srcs)])])
+    if spelling in INTRINSICS:
+        return b.emit(OPS[INTRINSICS[spelling]], type, srcs)
+    return _plain(b, spelling, type, srcs)
+
+
+def _plain(b: Builder, spelling: str, type: Type, srcs: list[Value]) -> Value:
+    """A scalar may meet a vector or a matrix, and a matrix is worked on by columns."""
+    if isinstance(type, MatrixType) and spelling in ("+", "-", "*", "/"):
+        columns = [_plain(b, spelling, type.column, [b.extract(src, i) for src in srcs]) for i in range(type.count)]
+        return b.composite(type, columns)
+    op = alu_op(spelling, srcs)
+    if type.components > 1:
+        for i, operand in enumerate(op.sources):
+            if operand.base and operand.components == SHARED and srcs[i].type.components == 1:
+                srcs = [*srcs[:i], b.splat(srcs[i], type.components), *srcs[i + 1 :]]
+    return b.emit(op, type, srcs)
+
+
+def _multiply(b: Builder, type: Type, srcs: list[Value]) -> Value:
+    left, right = srcs if srcs[0].type.count else srcs[::-1]
+    if isinstance(left.type, MatrixType):
+        name = "mat_times_vec" if right.type.components > 1 else "mat_times_mat" if right.type.count else "mat_scale"
+    elif isinstance(right.type, MatrixType):
+        name = "vec_times_mat"
+    elif type.base == "float" and left.type.count and not right.type.count:
+        name = "fscale"
+    else:
+        return _plain(b, "*", type, srcs)
+    return b.emit(OPS[name], type, [left, right])
+
+
+def _convert(b: Builder, type: Type, srcs: list[Value]) -> Value:
+    if isinstance(type, MatrixType) and type is not srcs[0].type:
+        return b.composite(type, [_convert(b, type.column, [column]) for column in b.parts(srcs[0])])
+    return srcs[0] if type is srcs[0].type else Expr(b, srcs[0]).to(type.scalar).value
+
+
+def _comparison(spelling: str, across: str, between: str) -> Callable[[Builder, Type, list[Value]], Value]:
+    def compare(b: Builder, type: Type, srcs: list[Value]) -> Value:
+        whole = srcs[0].type
+        if whole.components:
+            each = _plain(b, spelling, whole.rebased("bool"), srcs)
+            return b.alu(across, each) if whole.count else each
+        pairs = zip(b.parts(srcs[0]), b.parts(srcs[1]), strict=True)
+        return fold(between, [Expr(b, compare(b, type, [left, right])) for left, right in pairs]).value
+
+    return compare
+
+
+def _select(b: Builder, type: Type, srcs: list[Value]) -> Value:
+    return b.bcsel(b.splat(srcs[0], type.components or 1), srcs[1], srcs[2])
+
+
+def pair_type(first: Type, second: Type) -> Type:
+    """Of an operation that has two results."""
+    return types.struct("ResType", [types.Member("", first), types.Member("", second)])
+
+
+def _half_of_pair(b: Builder, name: str, srcs: list[Value], second: Type, half: int) -> Value:
+    return b.extract(b.emit(OPS[name], pair_type(srcs[0].type, second), srcs), half)
+
+
+_SPECIAL: Final[dict[str, Callable[[Builder, Type, list[Value]], Value]]] = {
+    "*": _multiply,
+    "matrixCompMult": lambda b, type, srcs: _plain(b, "*", type, srcs),
+    "dot": lambda b, type, srcs: _plain(b, "dot" if srcs[0].type.count else "*", type, srcs),
+    "^^": lambda b, type, srcs: _plain(b, "!=", type, srcs),
+    "all_equal": _comparison("==", "ball", "band"),
+    "any_nequal": _comparison("!=", "bany", "bor"),
+    "csel": _select,
+    "convert": _convert,
+    "bitcast": lambda b, type, srcs: b.bitcast(srcs[0], type),
+    "construct": lambda b, type, srcs: b.composite(type, srcs),
+    "nonuniformEXT": lambda b, type, srcs: b.emit(structure.MOV, type, srcs, (), NON_UNIFORM),
+    # Only Mesa's own IR has these.
+    "rcp": lambda b, type, srcs: (Expr(b, srcs[0]).like(1) / Expr(b, srcs[0])).value,
+    "sat": lambda b, type, srcs: Expr(b, srcs[0]).clamp(0, 1).value,
+    "carry": lambda b, type, srcs: _half_of_pair(b, "uadd_with_carry", srcs, type, 1),
+    "borrow": lambda b, type, srcs: _half_of_pair(b, "usub_with_borrow", srcs, type, 1),
+    "imul_high": lambda b, type, srcs: _half_of_pair(
+        b, "umul_extended" if type.base == "uint" else "imul_extended", srcs, type, 1
+    ),
+    "frexp_sig": lambda b, type, srcs: _half_of_pair(b, "frexp", srcs, type.rebased("int", 32), 0),
+    "frexp_exp": lambda b, type, srcs: _half_of_pair(b, "frexp", srcs, type, 1),
+    "vector_extract": lambda b, type, srcs: b.emit(OPS["vector_extract"], type, srcs),
+    "vector_insert": lambda b, type, srcs: b.emit(OPS["vector_insert"], type, srcs),
+}
+
+
+_SPELLINGS: Final = frozenset([*[key[0] for key in _ALU], *_SPECIAL, *INTRINSICS])
+
+
+def has_operator(spelling: str) -> bool:
+    return spelling in _SPELLINGS
+
+
+def fold_constants(shader: Shader, spelling: str, type: Type, srcs: list[Value]) -> Constant:
+    result = apply(_Folder(shader), spelling, type, srcs)
+    assert isinstance(result, Constant)
+    return result
+
+
+class _Folder(Builder):
+    """NIR's folder leaves NaNs and overflows to the machine, but a constant expression has to have a value."""
+
+    def insert(self, instr: Instr) -> Value:
+        result = evaluate(self.shader, instr) or expand(self, instr)
+        if result is not None:
+            return result
+        if instr.type.count:
+            return per_child(self, instr)
+        numbers = [src.number for src in instr.srcs if isinstance(src, Constant)]
+        return self.shader.constant(instr.type, _exceptional(instr.op.name, numbers[0], numbers[-1]))
+
+
+def _exceptional(name: str, first: float, last: float) -> float:
+    if math.isnan(first) or math.isnan(last):
+        return math.nan
+    if name in ("fexp", "fexp2", "fcosh") or (name == "fpow" and first >= 0):
+        return math.inf
+    if name == "fsinh" or (name == "fatanh" and abs(first) == 1):
+        return math.copysign(math.inf, first)
+    return -math.inf if name in ("flog", "flog2") and first == 0 else math.nan

@@ -1,0 +1,1 @@
+"""Lowers linked GLSL IR to NIR, keeping every variable and statement as written."""

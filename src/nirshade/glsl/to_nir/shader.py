@@ -1,0 +1,108 @@
+"""Lowers a whole unit: its specialization constants, its functions, and its entry point with the execution modes."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirshade.errors import CompileError, InvalidIRError
+from nirshade.glsl import ir
+from nirshade.glsl.log import note
+from nirshade.glsl.to_nir.functions import Functions
+from nirshade.glsl.to_nir.rvalues import Rvalues
+from nirshade.glsl.to_nir.variables import Globals, SpecBuilder
+from nirshade.nir import ir as nir
+from nirshade.nir import modes, structure, types
+
+# SPIR-V's execution mode for each layout qualifier, where it is not the same words in camel case.
+_MODES: Final = {
+    "points": "InputPoints",
+    "lines": "InputLines",
+    "lines_adjacency": "InputLinesAdjacency",
+    "triangles_adjacency": "InputTrianglesAdjacency",
+    "max_vertices": "OutputVertices",
+    "vertices": "OutputVertices",
+    "equal_spacing": "SpacingEqual",
+    "fractional_even_spacing": "SpacingFractionalEven",
+    "fractional_odd_spacing": "SpacingFractionalOdd",
+    "cw": "VertexOrderCw",
+    "ccw": "VertexOrderCcw",
+}
+_DEFAULTS: Final[dict[str, ir.QualifierMap]] = {
+    "geom": {"invocations": 1},
+    "tese": {"spacing": "equal_spacing", "winding": "ccw"},
+}
+
+
+def lower_unit(unit: ir.Unit, everything: bool = False, is_checked: bool = False) -> nir.Shader:
+    """With `everything`, also the functions that the entry point does not reach."""
+    shader = nir.Shader()
+    shader.spirv_version = unit.spirv_version
+    shader.language = ("ESSL" if unit.is_es else "GLSL", unit.version)
+    shader.sources = dict(unit.sources)
+    shared = Globals(unit, shader)
+    _lower_spec_constants(shared)
+    shared.declare_all()
+    functions = Functions(shared, is_checked)
+    main = unit.main()
+    if main is not None:
+        stage = next(stage for stage in modes.STAGES if stage.name == unit.stage)
+        entry = nir.EntryPoint(unit.entry_point, stage, functions.get(main, ()))
+        entry.interface = [variable for variable in shader.variables if variable.mode.is_interface]
+        entry.modes = _execution_modes(unit)
+        entry.workgroup_size = [_extent(shared, axis) for axis in "xyz"] if unit.stage == "comp" else []
+        shader.entry_points.append(entry)
+        functions.lower_pending()
+    reached = {signature for signature, _ in functions.made}
+    for signature in unit.signatures if everything else []:
+        if signature.body is not None and signature not in reached:
+            functions.get(signature, functions.declared_types(signature))
+    functions.lower_pending()
+    return shader
+
+
+def _lower_spec_constants(shared: Globals) -> None:
+    shader = shared.shader
+    rvalues = Rvalues(shared, SpecBuilder(shader), nir.Function(""))
+    by_id: dict[int, nir.Value] = {}
+    for variable in shared.unit.variables:
+        if variable.mode != "spec_constant" or variable.initializer is None:
+            continue
+        try:
+            value, id = rvalues.value(variable.initializer), variable.number("constant_id", -1)
+        except InvalidIRError as error:
+            raise CompileError(note(variable.loc, str(error), "error")) from None
+        if id in by_id:  # a workgroup size may share its id with a constant
+            value = rvalues.b.bitcast(by_id[id], value.type)
+        elif id >= 0:
+            value = by_id[id] = rvalues.b.emit(structure.SPEC_CONSTANT, value.type, [value], (id,))
+        if isinstance(value, nir.SpecConstant) and (not value.name or value.name.startswith("gl_")):
+            value.name = variable.name or value.name
+        shared.values[variable] = value
+
+
+def _extent(shared: Globals, axis: str) -> nir.Value:
+    for variable in shared.unit.variables:
+        if variable.name == f"gl_WorkGroupSize.{axis}":
+            return shared.values[variable]
+    return shared.shader.constant(types.UINT, int(shared.unit.layout.get(f"local_size_{axis}") or 1))
+
+
+def _camel(words: str) -> str:
+    return _MODES.get(words) or words.title().replace("_", "")
+
+
+def _execution_modes(unit: ir.Unit) -> list[tuple[str, tuple[int, ...]]]:
+    found: list[tuple[str, tuple[int, ...]]] = []
+    for key, value in sorted((_DEFAULTS.get(unit.stage, {}) | unit.layout).items()):
+        if key == "output_primitive":
+            found.append((f"Output{str(value).title().replace('_', '')}", ()))
+        elif not key.startswith(("local_size", "xfb_stride", "gl_")):
+            found.append((_camel(key), (value,)) if isinstance(value, int) else (_camel(value or key), ()))
+    if unit.stage == "frag":
+        origin, depth = str(unit.layout.get("gl_FragCoord")), unit.layout.get("gl_FragDepth")
+        names = ["OriginLowerLeft" if unit.is_opengl and "upper" not in origin else "OriginUpperLeft"]
+        names += ["PixelCenterInteger"] * ("integer" in origin)
+        if any([v.qualifiers.get("builtin") == "FragDepth" for v in unit.variables]):
+            names += ["DepthReplacing", *[_camel(str(depth))] * (depth not in (None, "", "depth_any"))]
+        found += [(name, ()) for name in names]
+    return [*found, ("Xfb", ())] if unit.feedback_strides else found

@@ -1,0 +1,168 @@
+"""NIR's types, constants and global variables for those of a unit."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirshade.glsl import ir
+from nirshade.glsl.layout import Packer
+from nirshade.glsl.linker.bindings import is_loose
+from nirshade.glsl.typenames import ATOMIC_UINT, SAMPLER_SHADOW, has_scalar, is_block, with_element
+from nirshade.nir import ir as nir
+from nirshade.nir import modes, structure, types
+from nirshade.nir.builder import Builder
+from nirshade.nir.builtins import is_system_value
+from nirshade.nir.op import OPS
+from nirshade.nir.qualifiers import SPIRV_DECORATIONS, Qualifiers
+from nirshade.nir.types import ArrayType, ImageType, Member, StructType, Type
+
+_MODES: Final = {
+    "shader_in": modes.SHADER_IN,
+    "shader_out": modes.SHADER_OUT,
+    "shader_shared": modes.MEM_SHARED,
+    "shader_storage": modes.MEM_SSBO,
+}
+_STAND_INS: Final = {ATOMIC_UINT: types.UINT, SAMPLER_SHADOW: types.SAMPLER}
+
+
+def decorations(own: ir.QualifierMap) -> Qualifiers:
+    """The qualifiers that outlive the front end."""
+    kept = {key: value for key, value in own.items() if key in SPIRV_DECORATIONS}
+    if "xfb_offset" in own:
+        kept["offset"] = own["xfb_offset"]
+    return Qualifiers(kept)
+
+
+class SpecBuilder(Builder):
+    """Makes specialization constants in place of instructions."""
+
+    def insert(self, instr: nir.Instr) -> nir.Value:
+        op, srcs = instr.op, instr.srcs
+        if op is structure.BITCAST:  # which OpSpecConstantOp lacks
+            op, srcs = OPS["iadd"], [srcs[0], self.shader.zero(srcs[0].type)]
+        elif op is structure.VEC:
+            srcs = [part for src in srcs for part in self.parts(src)]
+        elif op is structure.EXTRACT and isinstance(srcs[0], nir.Constant):
+            return srcs[0].parts[instr.indices[0]]
+        elif op is structure.EXTRACT and isinstance(srcs[0], nir.Instr) and srcs[0].op is structure.VEC:
+            return srcs[0].srcs[instr.indices[0]]
+        self.shader.spec_constants.append(nir.SpecConstant("", op, instr.type, srcs, instr.indices))
+        return self.shader.spec_constants[-1]
+
+
+class Globals:
+    """`values` has what each variable has become, and `members` its place in the block that gathers it, if one does."""
+
+    def __init__(self, unit: ir.Unit, shader: nir.Shader) -> None:
+        self.unit = unit
+        self.shader = shader
+        self.values: dict[ir.Variable, nir.Value] = {}
+        self.members: dict[ir.Variable, int] = {}
+        self.types: dict[Type, Type] = dict(_STAND_INS)
+        self.constants: dict[nir.Constant, nir.Constant] = {}
+        self.tables: dict[nir.Constant, nir.Variable] = {}
+
+    def type(self, type: Type) -> Type:
+        """Without what only the front end needs."""
+        if type.depth and type not in self.types:
+            self.types[type] = self._rebuild(type)
+        return self.types.get(type, type)
+
+    def _rebuild(self, type: Type) -> Type:
+        if isinstance(type, ArrayType):
+            length = self.values[self.unit.spec_lengths[type.spec]] if type.spec >= 0 else None
+            spec = self.shader.spec_constants.index(length) if isinstance(length, nir.SpecConstant) else -1
+            return types.array(self.type(type.element), type.count, type.stride, spec)
+        assert isinstance(type, StructType)
+        members = [Member(m.name, self.type(m.type), decorations(m.qualifiers.items)) for m in type.members]
+        return types.struct(type.name, members, decorations(type.qualifiers.items))
+
+    def constant(self, constant: nir.Constant) -> nir.Constant:
+        if not constant.parts:
+            return self.shader.scalar(constant.type, constant.bits)
+        if constant not in self.constants:
+            parts = [self.constant(part) for part in constant.parts]
+            self.constants[constant] = self.shader.composite(self.type(constant.type), parts)
+        return self.constants[constant]
+
+    def table(self, constant: nir.Constant, name: str) -> nir.Variable:
+        """Storage for a constant that is indexed at run time."""
+        if constant not in self.tables:
+            self.tables[constant] = nir.Variable(name, modes.SHADER_TEMP, constant.type, initializer=constant)
+            self.shader.variables.append(self.tables[constant])
+        return self.tables[constant]
+
+    def declare_all(self) -> None:
+        groups: dict[object, list[ir.Variable]] = {}
+        for variable in self.unit.variables:
+            if is_loose(self.unit, variable):
+                groups.setdefault((variable.mode, variable.type.is_opaque, variable.number("binding")), []).append(
+                    variable
+                )
+            elif variable.mode != "spec_constant" and not is_constant(variable):
+                self.values[variable] = self._declare(variable)
+        for group in groups.values():
+            self._gather(group)
+
+    def _gather(self, group: list[ir.Variable]) -> None:
+        first = group[0]
+        is_buffer = first.mode == "shader_storage" or first.type.is_opaque
+        members = [
+            Member(v.name, self.type(v.type) if v.type.is_opaque else v.type, Qualifiers(v.qualifiers).only("offset"))
+            for v in group
+        ]
+        name = f"gl_AtomicCounterBlock_{first.number('gathered')}" if first.type.is_opaque else "gl_DefaultUniformBlock"
+        own = Qualifiers({"block": None, "packing": "std430" if is_buffer else "std140"})
+        type = types.struct("" if first.mode == "shader_storage" else name, members, own)
+        binding = Qualifiers(first.qualifiers).only("binding", "descriptor_set").items
+        block = self._declare(ir.Variable(first.loc, "", type, "shader_storage" if is_buffer else "uniform", binding))
+        for i, variable in enumerate(group):
+            self.values[variable], self.members[variable] = block, i
+
+    def _declare(self, variable: ir.Variable) -> nir.Variable:
+        type, own, mode = variable.type, dict(variable.qualifiers), _MODES.get(variable.mode, modes.SHADER_TEMP)
+        element = types.without_arrays(type)
+        if variable.mode in ir.RESOURCE_MODES and isinstance(element, StructType) and is_block(type):
+            if variable.mode == "uniform":
+                mode = modes.MEM_PUSH_CONST if "push_constant" in own else modes.MEM_UBO
+            type = with_element(type, self._place(element, mode))
+        elif variable.mode == "uniform":
+            mode = modes.ATOMIC_COUNTER if element is ATOMIC_UINT else modes.UNIFORM
+            if isinstance(element, ImageType) and element.kind == "image":
+                format, mode = str(own.get("format", "")), modes.IMAGE
+                image = types.image(
+                    "image", element.texel, element.dim, element.is_array, element.is_multisample, 0, format
+                )
+                type = with_element(type, image)
+        elif variable.mode in ir.VARYING_MODES:
+            mode = self._varying(variable, own, mode)
+        else:
+            own = {"mediump": None} if "mediump" in own else {}
+        known = variable.initializer.constant if variable.initializer is not None else None
+        made = nir.Variable(variable.name, mode, self.type(type), decorations(own), known and self.constant(known))
+        self.shader.variables.append(made)
+        return made
+
+    def _place(self, block: StructType, mode: modes.Mode) -> Type:
+        placed = Packer(block.qualifiers.text("packing")).place(block).type
+        assert isinstance(placed, StructType)
+        # The StorageBuffer class came with SPIR-V 1.3, and 8-bit storage needs it.
+        is_old = mode is modes.MEM_SSBO and self.unit.spirv_version < (1, 3) and not has_scalar(block, "", 8)
+        return types.struct(block.name, placed.members, Qualifiers({"buffer_block" if is_old else "block": None}))
+
+    def _varying(self, variable: ir.Variable, own: ir.QualifierMap, mode: modes.Mode) -> modes.Mode:
+        stage, builtin, buffer = self.unit.stage, str(own.get("builtin", "")), variable.number("xfb_buffer")
+        own.pop("xfb_buffer", None)
+        own.pop("xfb_stride", None)
+        may_be_captured = mode is modes.SHADER_OUT and ("xfb_offset" in own or is_block(variable.type))
+        if may_be_captured and buffer in self.unit.feedback_strides:
+            own |= {"xfb_buffer": buffer, "xfb_stride": self.unit.feedback_strides[buffer]}
+        if mode is modes.SHADER_IN:
+            own.pop("invariant", None)
+            if builtin and stage == "frag" and types.without_arrays(variable.type).is_integer:
+                own["flat"] = None
+        return modes.SYSTEM_VALUE if mode is modes.SHADER_IN and is_system_value(builtin) else mode
+
+
+def is_constant(variable: ir.Variable) -> bool:
+    return variable.mode == "auto" and "const" in variable.qualifiers and variable.initializer is not None
