@@ -14,7 +14,7 @@ if [ ! -e .tools/.installed ]; then
 fi
 
 missing=""
-for package in spirv-cross; do
+for package in spirv-cross piglit libegl-mesa0 libgl1-mesa-dri cmake ninja-build; do
     dpkg -s "$package" >/dev/null 2>&1 || missing="$missing $package"
 done
 if [ -n "$missing" ]; then

@@ -1,0 +1,65 @@
+import pytest
+from references import check_valid
+
+import nirshade
+
+
+def stage(name, text):
+    return nirshade.compile(f"#version 450\n{text}", file=f"s.{name}")
+
+
+def refusal(action):
+    with pytest.raises(nirshade.CompileError) as caught:
+        action()
+    (error,) = caught.value.diagnostics
+    return error.message, error.file, error.notes[0].file
+
+
+def test_sources_of_one_stage_share_globals_and_functions():
+    sources = [
+        "uniform float k; out float c; float f(); void main() { c = f() + k; }",
+        "uniform float k; float f() { return k; }",
+    ]
+    shader = nirshade.compile(sources, stage="frag")
+    check_valid(shader.to_spirv())
+    assert [member.name for member in shader.reflect().resources[0].members] == ["k"]
+    wrong = [sources[0], "uniform int k; float f() { return 1.0; }"]
+    assert refusal(lambda: nirshade.compile(wrong, stage="frag", file=["a", "b"]))[1:] == ("b", "a")
+
+
+def test_stages_agree_on_what_was_left_open():
+    vertex = stage("vert", "uniform sampler2D a, b; out vec2 x; out mat2 y; out float z; void main() {}")
+    fragment = stage("frag", "uniform sampler2D c, b; in float z; in vec2 x; out float o; void main() { o = z + x.x; }")
+    first, second = (shader.reflect() for shader in nirshade.link(vertex, fragment))
+    made, taken = ({v.name: v.location for v in side} for side in (first.outputs, second.inputs))
+    assert taken.items() < made.items()
+    assert len(set(made.values())) == 3
+    assert {(r.name, r.binding) for r in first.resources + second.resources} == {("a", 0), ("b", 1), ("c", 2)}
+
+
+@pytest.mark.parametrize(
+    ("declaration", "message"),
+    [
+        ("in vec2 color;", "input 'color' is vec2, but the vertex shader's output is vec3"),
+        ("layout(location = 1) in vec2 color;", "the vertex shader has no output at location 1"),
+        ("in vec2 colour;\n#define color colour\n", "the vertex shader has no output 'colour'; did you mean 'color'?"),
+    ],
+)
+def test_mismatches_point_at_both_sides(declaration, message):
+    vertex = stage("vert", "layout(location = 0) out vec3 color; void main() {}")
+    fragment = stage("frag", f"{declaration} out vec2 o; void main() {{ o = color; }}")
+    assert refusal(lambda: nirshade.link(vertex, fragment)) == (message, "s.frag", "s.vert")
+
+
+def test_spirv_links_by_location():
+    vertex = nirshade.compile(stage("vert", "layout(location = 3) out vec3 n; void main() {}").to_spirv())
+    _, fragment = nirshade.link(vertex, stage("frag", "in vec3 n; out vec3 o; void main() { o = n; }"))
+    assert fragment.reflect().inputs[0].location == 3
+
+
+@pytest.mark.parametrize("declaration", ["uniform float u;", "uniform sampler2D t;", "in vec2 uv;"])
+def test_vulkan_targets_refuse_the_opengl_dialect(declaration):
+    source = f"#version 450\n{declaration}\nvoid main() {{}}"
+    check_valid(nirshade.compile(source, stage="frag").to_spirv(), "vulkan1.0")
+    with pytest.raises(nirshade.CompileError, match=":2:"):
+        nirshade.compile(source, stage="frag", target_env="vulkan1.0")
