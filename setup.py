@@ -6,11 +6,8 @@ from pathlib import Path
 from setuptools import setup
 
 # The public interface and the commands stay interpreted, since compiled classes lose their docstrings.
-COMPILED = ["glsl", "nir", "passes", "spirv"]
+COMPILED = ["cpu", "glsl", "nir", "passes", "spirv"]
 TABLES = {"grammar.py", "algebraic_rules.py", "opcodes.py", "translation.py", "options.py"}  # data, and what is pickled
-
-
-SUBCLASSES = ["src/nirshade/cpu/lower_alu.py"]  # of compiled classes, which interpreted ones cannot extend
 
 
 def extensions() -> list:
@@ -19,7 +16,7 @@ def extensions() -> list:
     from mypyc.build import mypycify
 
     files = [path for package in COMPILED for path in sorted(Path("src/nirshade", package).rglob("*.py"))]
-    chosen = [str(path) for path in files if path.name not in TABLES] + SUBCLASSES
+    chosen = [str(path) for path in files if path.name not in TABLES]
     return mypycify(chosen, opt_level="1", debug_level="0", multi_file=True, group_name="nirshade")
 
 

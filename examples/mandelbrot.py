@@ -11,7 +11,7 @@ import nirshade
 
 WIDTH, HEIGHT = 1280, 960
 
-shader = nirshade.load(Path(__file__).with_name("mandelbrot.spv"))
+shader = nirshade.load(Path(__file__).with_name("mandelbrot.comp"))
 picture = np.zeros((HEIGHT, WIDTH, 4), np.uint8)
 resources = {"picture": picture, "view": {"centre": (-0.6, 0.0), "width": 3.2}}
 

@@ -43,7 +43,7 @@ def test_python_snippets(page):
 
 def test_the_readmes_commands():
     for line in snippets("README.md", "sh")[1].replace("\\\n", "").splitlines():
-        assert main(shlex.split(line)[1:]) == 0
+        assert main(shlex.split(line, comments=True)[1:]) == 0
     check_valid(Path("small.spv").read_bytes())
     assert is_the_mandelbrot_set(np.asarray(Image.open("mandelbrot.png")))
 

@@ -40,9 +40,9 @@ class Source:
     def translation(self) -> Translation | None:
         return None if isinstance(self.content, (str, bytes)) else self.content
 
-    def read(self, everything: bool = False) -> Shader:
-        """The shader as written. With `everything`, GLSL keeps the functions that its entry point never calls."""
-        shader = self._parse(everything)
+    def read(self) -> Shader:
+        """The shader as written."""
+        shader = self._parse()
         if self.stage is not None or self.entry_point is not None:
             self._select(shader)
         if self.specialization:
@@ -51,7 +51,7 @@ class Source:
             specialize(shader, dict(self.specialization))
         return shader
 
-    def _parse(self, everything: bool) -> Shader:
+    def _parse(self) -> Shader:
         # Each front end is imported when it is needed, since start-up time is much of a command's time.
         if self.language == "spirv" and isinstance(self.content, bytes):
             from nirshade.spirv.reader import read_spirv
@@ -64,7 +64,7 @@ class Source:
         if self.translation is not None:
             from nirshade.spirv.requirements import declare_requirements
 
-            shader = self.translation.to_nir(everything)
+            shader = self.translation.to_nir()
             declare_requirements(shader)
             return shader
         raise UsageError(f"language must be glsl, glsl-ir or nir for text, or spirv for bytes, not {self.language!r}")

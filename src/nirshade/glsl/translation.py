@@ -142,8 +142,8 @@ class Translation:
             self._unit, self.warnings = unit, log.warnings
         return self._unit
 
-    def to_nir(self, everything: bool = False) -> nir.Shader:
-        shader = lower_unit(self.unit(), everything, self.language != "glsl")
+    def to_nir(self) -> nir.Shader:
+        shader = lower_unit(self.unit(), self.language != "glsl")
         if self.language != "glsl":
             from nirshade.glsl.sexp.reader import check_lowered
 

@@ -11,12 +11,12 @@ from nirshade.glsl.log import note
 from nirshade.glsl.to_nir.intrinsics import lower_intrinsic
 from nirshade.glsl.to_nir.rvalues import Rvalues
 from nirshade.glsl.to_nir.variables import Globals, decorations, is_constant
-from nirshade.nir import intrinsics, modes, structure, types
+from nirshade.nir import intrinsics, structure, types
 from nirshade.nir import ir as nir
 from nirshade.nir.builder import Builder
 from nirshade.nir.ir import Value
 from nirshade.nir.op import OPS, Op
-from nirshade.nir.types import ImageType, Type
+from nirshade.nir.types import Type
 
 _INITIALIZE: Final = "initialize_globals"
 
@@ -48,18 +48,6 @@ class Functions:
             self.shared.shader.functions.append(function)
             self.pending.append((signature, function))
         return self.made[signature, given]
-
-    def declared_types(self, signature: ir.Signature) -> tuple[Type, ...]:
-        found: list[Type] = []
-        for param in signature.params:
-            type, element = self.shared.type(param.type), types.without_arrays(param.type)
-            if param.type.is_opaque:
-                is_image = isinstance(element, ImageType) and element.kind == "image"
-                type = types.pointer(
-                    modes.IMAGE if is_image else modes.UNIFORM if type.is_opaque else modes.ATOMIC_COUNTER, type
-                )
-            found.append(types.pointer(modes.FUNCTION_TEMP, type) if "out" in param.mode else type)
-        return tuple(found)
 
     def lower_pending(self) -> None:
         unit = self.shared.unit

@@ -33,8 +33,8 @@ _DEFAULTS: Final[dict[str, ir.QualifierMap]] = {
 }
 
 
-def lower_unit(unit: ir.Unit, everything: bool = False, is_checked: bool = False) -> nir.Shader:
-    """With `everything`, also the functions that the entry point does not reach."""
+def lower_unit(unit: ir.Unit, is_checked: bool) -> nir.Shader:
+    """Only the functions that the entry point reaches. `is_checked` is for IR that the parser did not make."""
     shader = nir.Shader()
     shader.spirv_version = unit.spirv_version
     shader.language = ("ESSL" if unit.is_es else "GLSL", unit.version)
@@ -52,11 +52,6 @@ def lower_unit(unit: ir.Unit, everything: bool = False, is_checked: bool = False
         entry.workgroup_size = [_extent(shared, axis) for axis in "xyz"] if unit.stage == "comp" else []
         shader.entry_points.append(entry)
         functions.lower_pending()
-    reached = {signature for signature, _ in functions.made}
-    for signature in unit.signatures if everything else []:
-        if signature.body is not None and signature not in reached:
-            functions.get(signature, functions.declared_types(signature))
-    functions.lower_pending()
     return shader
 
 
