@@ -190,6 +190,24 @@ def test_atomics(type, bin, is_shared):
     np.testing.assert_array_equal(bins, expected)
 
 
+@pytest.mark.parametrize("bins", [3, 4096, 5000])
+def test_counting_into_a_buffer(bins):
+    data = np.random.default_rng(0).integers(0, bins + 9, 64_000, "u4")
+    counts = np.full(bins + 9, 7, "u4")
+    shader = compute("atomicAdd(c[d[i]], 1); atomicAdd(c[2], 2);", buffers("uint d", "uint c"), (64,))
+    shader.dispatch(1000, {"d": data, "c": counts[:bins]})
+    counts[2] -= 128_000
+    np.testing.assert_array_equal(counts, 7 + np.bincount(data[data < bins], minlength=bins + 9))
+
+
+@pytest.mark.parametrize("through", ["c", "same"])
+def test_a_count_is_seen_by_a_later_read(through):
+    counts, seen = uints(1), uints(0)
+    shader = compute(f"atomicAdd(c[0], 5); seen[0] = {through}[0];", buffers("uint c", "uint same", "uint seen"))
+    shader.dispatch(1, {"c": counts, "same": counts, "seen": seen})
+    assert seen[0] == 6
+
+
 @every_isa
 def test_atomics_return_what_was_there(isa):
     body = """

@@ -26,6 +26,7 @@ class Slot(NamedTuple):
     descriptors: int = 0
     is_huge: bool = False
     is_constant: bool = False  # nothing writes to it during the dispatch, through any binding
+    is_aliased: bool = False  # another binding shares its memory, and one of them is written
     encoding: str = ""  # of a texel, with `bits`, as in formats.Format
     bits: tuple[int, ...] = ()
     has_levels: bool = False
@@ -69,11 +70,12 @@ def descriptor_words(slot: Slot) -> int:
 
 
 class Footprint(NamedTuple):
-    """The bytes that each thread needs: for private arrays, shared variables, and values that cross barriers."""
+    """The bytes that each thread needs for private arrays, shared variables, values across barriers, and counts."""
 
     scratch: int
     shared: int
     context: int
+    counters: int
 
 
 def is_descriptor_array(variable: Variable) -> bool:

@@ -40,7 +40,7 @@ class Access:
         self.vector = gang.vector_type(scalar)
         self.index = scalar_type(self.offset.type)
         self.space = ops.space_of(self.base)
-        self.is_private = self.space in ("shared", "scratch")  # no other thread can see it
+        self.is_private = self.space in ("shared", "scratch", "counters")  # no other thread can see it
         self.has_one_base = gang.divergence.is_uniform(self.base)
         self.is_uniform = all(gang.divergence.is_uniform(src) for src in instr.srcs[:3])
 

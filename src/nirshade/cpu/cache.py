@@ -17,7 +17,7 @@ from nirshade.cpu.abi import Footprint
 from nirshade.files import write_whole
 
 MAX_BYTES: Final = 256 << 20
-_FOOTPRINT: Final = struct.Struct("<3Q")
+_FOOTPRINT: Final = struct.Struct("<4Q")
 _SUFFIX: Final = ".kernel"
 
 

@@ -13,6 +13,7 @@ from nirshade.cpu.lower_explicit_io import lower_explicit_io
 from nirshade.cpu.lower_images import lower_images
 from nirshade.cpu.lower_large_arrays import lower_large_arrays
 from nirshade.cpu.lower_subgroups import lower_subgroups
+from nirshade.cpu.opt_defer_counters import opt_defer_counters
 from nirshade.cpu.opt_load_store_vectorize import opt_load_store_vectorize
 from nirshade.cpu.shapes import Transfer
 from nirshade.cpu.target import Target
@@ -87,6 +88,7 @@ def generate(shader: Shader, launch: Launch, variant: abi.Variant, target: Targe
     opt_dce(shader)
     if variant.optimize:
         Pipeline(shader).run(opt_remove_phis, opt_peephole_select, opt_licm, simplify, opt_dce)
+        opt_defer_counters(shader, descriptors, memory)
     width = launch.size[0]
     is_narrow = not variant.by_rows and 4 <= width < min(lanes, launch.invocations) and lanes % width == 0
     return emit_kernel(function, memory, target, Transfer(lanes, width if is_narrow else lanes), gangs)

@@ -16,6 +16,7 @@ from nirshade.cpu.gang import Gang
 from nirshade.cpu.liveness import Liveness
 from nirshade.cpu.llvm_text import Code
 from nirshade.cpu.lower_explicit_io import Memory
+from nirshade.cpu.opt_defer_counters import TABLE_BYTES
 from nirshade.cpu.shapes import Transfer
 from nirshade.cpu.target import Target
 from nirshade.nir.ir import Function
@@ -23,7 +24,8 @@ from nirshade.nir.layout import round_up
 from nirshade.nir.walk import instructions
 
 _PARAMETERS: Final = (
-    "ptr noalias %input, ptr %control, ptr %callback, ptr noalias %scratch, ptr noalias %shared, ptr noalias %contexts"
+    "ptr noalias %input, ptr %control, ptr %callback, "
+    "ptr noalias %scratch, ptr noalias %shared, ptr noalias %contexts, ptr noalias %counters"  # as in abi.Footprint
 )
 
 # Only the thread that called dispatch has a callback. It goes into Python, where Ctrl-C and the clock are.
@@ -68,6 +70,8 @@ def emit_kernel(
     _run_gangs(control, function, gangs, done)
     items.advance()
     code.start(stop)
+    for table, word in enumerate(memory.counters):
+        _hand_in_counts(code, table, word)
     code.do("ret void")
 
     data = "".join([f"\\{byte:02x}" for byte in memory.constants])
@@ -80,7 +84,21 @@ def emit_kernel(
         f'  "min-legal-vector-width"="{target.vector_bits}" }}',
     ]
     scratch, context = memory.sizes["scratch"] * gang.lanes, round_up(gang.context_size, 64) * gangs
-    return "\n".join(text), abi.Footprint(scratch, memory.sizes["shared"], context)
+    return "\n".join(text), abi.Footprint(scratch, memory.sizes["shared"], context, len(memory.counters) * TABLE_BYTES)
+
+
+def _hand_in_counts(code: Code, table: int, word: int) -> None:
+    """Only a count that was in bounds can be other than zero."""
+    buffer, counts = code.load("ptr", code.offset("%input", 8 * word)), code.offset("%counters", table * TABLE_BYTES)
+    place, top, following = code.alloca("i64"), code.label(), code.label()
+    code.fall_into(top)
+    offset = code.load("i64", place)
+    count = code.load("i32", code.offset(counts, offset))
+    code.go_on_if(code.op(f"icmp ne i32 {count}, 0"), following)
+    code.op(f"atomicrmw add ptr {code.offset(buffer, offset)}, i32 {count} monotonic")
+    code.fall_into(following)
+    code.store("i64", code.op(f"add i64 {offset}, 4"), place)
+    code.go_on_if(code.op(f"icmp eq i64 {offset}, {TABLE_BYTES - 4}"), top)
 
 
 class _WorkItems:

@@ -11,7 +11,7 @@ import llvmlite.binding as llvm
 
 from nirshade.cpu.target import Target
 
-_KERNEL = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 6)
+_KERNEL = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 7)
 _libraries = itertools.count()
 
 

@@ -32,6 +32,7 @@ class Memory:
         self.copies = copies
         self.sizes = dict.fromkeys(_SPACES.values(), 0)
         self.constants = bytearray()
+        self.counters: list[int] = []  # for each table of opt_defer_counters, the input word with its buffer's address
         self.offsets: dict[Variable, int] = {}
 
     def place(self, variable: Variable, layout: Layout) -> int:

@@ -19,7 +19,7 @@ def _row(name: str, signature: str, properties: int, *indices: Index) -> Op:
     return Op("intrinsic", name, signature, properties, "", indices)  # not in OPS: no front end may make these
 
 
-SPACE: Final = Index("space", ("input", "constant", "shared", "scratch"))
+SPACE: Final = Index("space", ("input", "constant", "shared", "scratch", "counters"))
 
 LANE: Final = _row("load_lane", "-> u32x1", PURE, Index("count"))
 GANG: Final = _row("load_gang", "-> u32x1", PURE, Index("count"))  # within the work item

@@ -65,11 +65,9 @@ def bind_image(resource: Resource, image: ImageType, value: Any) -> Bound:
     if len(levels) > 1:
         starts = [0, *itertools.accumulate(level.size // extents[0]["channels"] for level in levels[:-1])]
         words += starts + [0] * (MAX_LEVELS - len(starts))
-    return Bound(
-        Slot(1, array.nbytes >= HUGE, False, encoding, bits, len(levels) > 1, None if is_storage else texture.state),
-        array,
-        words,
-    )
+    state = None if is_storage else texture.state
+    slot = Slot(1, array.nbytes >= HUGE, encoding=encoding, bits=bits, has_levels=len(levels) > 1, sampler=state)
+    return Bound(slot, array, words)
 
 
 def _extents(name: str, image: ImageType, array: Array) -> dict[str, int]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from nirshade import limits
 from nirshade.cpu import abi
-from nirshade.cpu.abi import Slot
+from nirshade.cpu.abi import SamplerState, Slot
 from nirshade.errors import ResourceError
 from nirshade.nir import types
 from nirshade.nir.types import ImageType
@@ -36,16 +36,24 @@ class Binding:
     def _slot(self, resource: Resource) -> Slot:
         if resource not in self._bound:
             return _UNBOUND
-        descriptors, is_constant = self._bound[resource], not resource.is_written
-        for other, theirs in self._bound.items():
-            if other.is_written and other is not resource and any(a.overlaps(b) for a in descriptors for b in theirs):
-                if (resource.is_restrict or other.is_restrict) and other not in resource.aliases:
-                    raise ResourceError(
-                        f"{resource.label} shares memory with {other.label}, but one is declared restrict"
-                    )
-                is_constant = False
+        descriptors = self._bound[resource]
+        sharing = [
+            other
+            for other, theirs in self._bound.items()
+            if other is not resource and (other.is_written or resource.is_written)
+            if any(a.overlaps(b) for a in descriptors for b in theirs)
+        ]
+        for other in sharing:
+            if (resource.is_restrict or other.is_restrict) and other not in resource.aliases:
+                raise ResourceError(f"{resource.label} shares memory with {other.label}, but one is declared restrict")
         is_huge = any(bound.slot.is_huge for bound in descriptors)
-        return Slot(len(descriptors), is_huge, is_constant, *descriptors[0].slot[3:])
+        is_constant = not resource.is_written and not sharing
+        return Slot(len(descriptors), is_huge, is_constant, bool(sharing), *_appearance(descriptors[0]))
+
+
+def _appearance(bound: Bound) -> tuple[str, tuple[int, ...], bool, SamplerState | None]:
+    slot = bound.slot
+    return slot.encoding, slot.bits, slot.has_levels, slot.sampler
 
 
 def _wanted(resource: Resource) -> str:
@@ -78,6 +86,6 @@ def _bind_all(resource: Resource, value: Any) -> list[Bound]:
             f"{resource.label} is an array, so it needs a list of {count or f'1 to {limits.DESCRIPTORS}'}"
         )
     descriptors = [_bind_one(resource, item) for item in value]
-    if len({bound.slot[3:] for bound in descriptors}) > 1:
+    if len(set(map(_appearance, descriptors))) > 1:
         raise ResourceError(f"the elements of {resource.label} must agree in format, sampler, and having mip levels")
     return descriptors

@@ -9,6 +9,7 @@ import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from itertools import accumulate
 
 from nirshade.cpu import abi
 from nirshade.cpu.abi import Footprint
@@ -74,11 +75,12 @@ class _Dispatch:
             self.helpers.append(_pool(os.getpid()).submit(self.work))
 
     def work(self, callback: object = None) -> None:
-        scratch, shared, context = [size + -size % 64 for size in self.kernel.footprint]
-        memory = bytearray(scratch + shared + context + 64)
+        sizes = [size + -size % 64 for size in self.kernel.footprint]
+        memory = bytearray(sum(sizes) + 64)
         start = ctypes.addressof(ctypes.c_char.from_buffer(memory))
-        start += -start % 64
-        self.kernel.function.call(self.input, self.control, callback, start, start + scratch, start + scratch + shared)
+        self.kernel.function.call(
+            self.input, self.control, callback, *accumulate(sizes[:-1], initial=start + -start % 64)
+        )
 
     def work_and_wait(self) -> None:
         watcher = self.watch()
