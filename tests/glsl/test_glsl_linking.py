@@ -63,3 +63,11 @@ def test_vulkan_targets_refuse_the_opengl_dialect(declaration):
     check_valid(nirshade.compile(source, stage="frag").to_spirv(), "vulkan1.0")
     with pytest.raises(nirshade.CompileError, match=":2:"):
         nirshade.compile(source, stage="frag", target_env="vulkan1.0")
+
+
+def test_frag_color_is_location_0_under_vulkan_as_in_glslc():
+    source = "#version 410\nvoid main() { gl_FragColor = vec4(1); }"
+    shader = nirshade.compile(source, stage="frag", target_env="vulkan1.0")
+    assert [(output.name, output.location) for output in shader.reflect().outputs] == [("gl_FragColor", 0)]
+    with pytest.raises(nirshade.CompileError, match="gl_FragColor"):
+        nirshade.compile(source.replace("410", "420"), stage="frag", target_env="vulkan1.0")
