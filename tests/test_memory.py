@@ -190,6 +190,26 @@ def test_atomics(type, bin, is_shared):
     np.testing.assert_array_equal(bins, expected)
 
 
+@pytest.mark.parametrize(
+    ("size", "body"),
+    [
+        (1, "while (atomicCompSwap(lock, 0, 1) != 0) {} WORK"),
+        (1, "while (turn != i) {} WORK turn = i + 1;"),
+        (8, "while (true) if (atomicCompSwap(lock, 0, 1) == 0) { WORK break; }"),
+    ],
+)
+def test_locks(size, body):
+    work = "total = total * 3 % 1000 + 1; memoryBarrierBuffer(); atomicExchange(lock, 0);"
+    shader = compute(
+        body.replace("WORK", work), "layout(binding = 0) coherent buffer B { uint lock, turn, total; };", (size,)
+    )
+    data, expected = uints(0, 0, 0), 0
+    shader.dispatch(64 // size, {"B": data}, timeout=60)
+    for _ in range(64):
+        expected = expected * 3 % 1000 + 1
+    assert data[2] == expected
+
+
 @pytest.mark.parametrize("bins", [3, 4096, 5000])
 def test_counting_into_a_buffer(bins):
     data = np.random.default_rng(0).integers(0, bins + 9, 64_000, "u4")

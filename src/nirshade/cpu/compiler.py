@@ -73,7 +73,7 @@ def generate(shader: Shader, launch: Launch, variant: abi.Variant, target: Targe
     function, lanes = shader.entry_points[0].function, variant.lanes
     gangs, descriptors = launch.gangs(lanes, variant.by_rows), Descriptors(shader, variant.slots)
     lower_large_arrays(shader)
-    if variant.optimize and not launch.sees_subgroups:
+    if variant.optimize and not launch.sees_subgroups and not launch.may_wait:
         Pipeline(shader).run(opt_sink_loop_exits)
     opt_dce(shader)
     lower_compute_system_values(shader, launch, lanes, variant.by_rows)

@@ -7,10 +7,11 @@ import math
 from nirshade import limits
 from nirshade.cpu.transcendentals import APPROXIMATIONS
 from nirshade.errors import CompileError
-from nirshade.nir import intrinsics, modes, structure
+from nirshade.nir import intrinsics, modes, structure, types
 from nirshade.nir.evaluate import default_value
-from nirshade.nir.ir import Constant, Instr, Loop, Shader, Value, Variable, deref_index, deref_path
+from nirshade.nir.ir import Constant, Instr, Loop, Shader, Value, Variable, deref_index, deref_path, deref_root
 from nirshade.nir.layout import round_up
+from nirshade.nir.types import StructType
 from nirshade.nir.walk import instructions, used_variables
 
 _SMALL = 200
@@ -22,7 +23,7 @@ def is_subgroup_op(instr: Instr) -> bool:
     op = instr.op
     if op.kind == "foreign":
         return op.name.startswith("OpSubgroup")
-    return op is not intrinsics.BARRIER and bool(op.indices) and intrinsics.EXECUTION_SCOPE in (op.indices or ())
+    return op is not intrinsics.BARRIER and intrinsics.EXECUTION_SCOPE in (op.indices or ())
 
 
 def _weight(instr: Instr) -> int:
@@ -54,6 +55,21 @@ def _is_row_start(index: Value, depth: int = 0) -> bool:
     return index.op.name in ("iadd", "bitcast") and any(_is_row_start(src, depth + 1) for src in index.srcs)
 
 
+def _may_wait(instr: Instr) -> bool:
+    """Whether, in a loop, it could be watching for what another invocation does."""
+    if instr.op is not intrinsics.LOAD_DEREF and instr.op is not intrinsics.IMAGE_LOAD:
+        return instr.op in intrinsics.ATOMICS
+    root = deref_root(instr.srcs[0])
+    if not isinstance(root, Variable):
+        return False
+    block = types.without_arrays(root.pointee)
+    declared = [
+        root.qualifiers,
+        *[member.qualifiers for member in (block.members if isinstance(block, StructType) else [])],
+    ]
+    return any("coherent" in qualifiers or "volatile" in qualifiers for qualifiers in declared)
+
+
 class Launch:
     """What a compute shader can tell about the invocations around it, which limits how they may be grouped."""
 
@@ -69,13 +85,16 @@ class Launch:
         variables = used_variables([entry.function])
         instrs = instructions(entry.function.body)
         self.is_small = sum(map(_weight, instrs)) <= _SMALL
-        repeated = [instr for loop in instrs if isinstance(loop, Loop) for instr in loop.body.instrs]
+        loops = [loop for loop in instrs if isinstance(loop, Loop)]
+        repeated = [instr for loop in loops for region in loop.regions for instr in instructions(region)]
+        self.may_wait = any(map(_may_wait, repeated))
         self.walks_rows = any(instr.op is structure.DEREF_ARRAY and _is_row_start(instr.srcs[1]) for instr in repeated)
         self.sees_subgroups = any(map(is_subgroup_op, instrs)) or any(
             "Subgroup" in variable.qualifiers.text("builtin") for variable in variables
         )
         self.sees_workgroup = (
             self.sees_subgroups
+            or self.may_wait  # for a lock that another workgroup holds, which must then not be in the same gang
             or any(instr.op is intrinsics.BARRIER for instr in instrs)
             or any(variable.mode is modes.MEM_SHARED for variable in variables)
         )

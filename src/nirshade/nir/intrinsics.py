@@ -103,6 +103,8 @@ IMAGE_SAMPLES: Final = _row("image_deref_samples", "* -> i?x1", CAN_ELIMINATE | 
 IMAGE_LEVELS: Final = _row("image_deref_levels", "* -> i?x1", CAN_ELIMINATE | CAN_REORDER)
 _row("is_sparse_texels_resident", "i?x1 -> bx1", PURE, "ImageSparseTexelsResident")
 
+ATOMICS: Final = (DEREF_ATOMIC, DEREF_ATOMIC_SWAP, IMAGE_ATOMIC, IMAGE_ATOMIC_SWAP)
+
 BARRIER: Final = _row("barrier", "", 0, "ControlBarrier", EXECUTION_SCOPE, MEMORY_SCOPE, SEMANTICS)
 MEMORY_BARRIER: Final = _row("memory_barrier", "", 0, "MemoryBarrier", MEMORY_SCOPE, SEMANTICS)
 

@@ -2,7 +2,7 @@
 
 In SIMD code the lanes leave on different trips, and `if (hit) { shade(); break; }` would run once for each of those
 trips. After the loop it runs once for all. That changes which invocations run it together, so this is not for shaders
-with subgroup operations or derivatives.
+with subgroup operations or derivatives, nor for those that might release a lock there.
 """
 
 from __future__ import annotations

@@ -77,7 +77,7 @@ class Interface:
     def _find_writes(self, shader: Shader) -> None:
         written = set()
         for instr in instructions(shader.functions[0].body):
-            if instr.op in _WRITES or (intrinsics.ATOMIC_OP in (instr.op.indices or ()) and instr.indices[0] != _LOAD):
+            if instr.op in _WRITES or (instr.op in intrinsics.ATOMICS and instr.indices[0] != _LOAD):
                 written.add(deref_root(instr.srcs[0]))
         for resource, variable in zip(self.resources, abi.resources(shader), strict=True):
             resource.is_written = variable in written

@@ -98,7 +98,7 @@ WRITERS: Final[dict[Op, Callable[[Code, Instr], None]]] = {
     **{op: images.write_tex for op in OPS.values() if op.kind == "tex"},
     **{OPS[name]: images.write_query for name in images.QUERIES},
     **dict.fromkeys(intrinsics.SCANS, _reduction),
-    **{op: _atomic for op in OPS.values() if op.indices and op.indices[0] is intrinsics.ATOMIC_OP},
+    **dict.fromkeys(intrinsics.ATOMICS, _atomic),
     intrinsics.LOAD_DEREF: _access,
     intrinsics.STORE_DEREF: _access,
     intrinsics.ARRAY_LENGTH: _array_length,
