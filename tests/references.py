@@ -64,3 +64,8 @@ def vulkan():
         return vulkan_device.device()
     except Exception as error:  # the binding raises its own classes, or OSError without a loader
         lacking(f"a Vulkan driver ({type(error).__name__})")
+
+
+def piglit_files():
+    listed = shutil.which("dpkg") and subprocess.run(["dpkg", "-L", "piglit"], capture_output=True, text=True).stdout
+    return (listed or lacking("piglit")).splitlines()

@@ -1,9 +1,8 @@
 import os
-import shutil
 import subprocess
 
 import pytest
-from references import check_valid, lacking
+from references import check_valid, lacking, piglit_files
 
 import nirshade
 
@@ -88,8 +87,7 @@ draw rect -1 -1 2 2
 
 
 def test_reads_what_mesa_dumps(tmp_path):
-    listed = shutil.which("dpkg") and subprocess.run(["dpkg", "-L", "piglit"], capture_output=True, text=True).stdout
-    runner = next((name for name in (listed or "").splitlines() if name.endswith("bin/shader_runner")), None)
+    runner = next((name for name in piglit_files() if name.endswith("bin/shader_runner")), None)
     (tmp_path / "a.shader_test").write_text(SCRIPT)
     environment = os.environ | {"MESA_GLSL": "dump", "PIGLIT_PLATFORM": "surfaceless_egl"}
     command = [runner or lacking("piglit"), tmp_path / "a.shader_test", "-auto", "-fbo"]

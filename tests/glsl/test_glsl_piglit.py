@@ -2,12 +2,10 @@
 
 import functools
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
-from references import lacking
+from references import piglit_files
 
 import nirshade
 from nirshade.glsl.extensions import EXTENSIONS
@@ -23,10 +21,7 @@ def setting(text, key):
 
 @functools.cache
 def shaders():
-    listed = shutil.which("dpkg") and subprocess.run(["dpkg", "-L", "piglit"], capture_output=True, text=True).stdout
-    if not listed:
-        lacking("piglit")
-    return sorted(name for name in listed.splitlines() if re.search(r"\.(vert|tesc|tese|geom|frag|comp)$", name))
+    return sorted(name for name in piglit_files() if re.search(r"\.(vert|tesc|tese|geom|frag|comp)$", name))
 
 
 def outcome(text, stage):

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import os
 from typing import Any
 
 import nirshade
-from nirshade.cli.output import report
+from nirshade.cli.output import is_among, report
 
 
 def assignment(text: str) -> tuple[str, str]:
@@ -77,7 +76,5 @@ def load_shader(options: argparse.Namespace) -> nirshade.Shader:
 
 def refuse_to_overwrite_shader(options: argparse.Namespace, path: str) -> None:
     """For output that could not take the shader's place, so that naming it can only be a slip."""
-    if os.path.isfile(path) and any(
-        os.path.samefile(path, name) for name in getattr(options, "inputs", [options.file])
-    ):
+    if is_among(path, options.inputs):
         options.parser.error(f"the output {path} is the input")

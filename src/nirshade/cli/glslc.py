@@ -8,7 +8,7 @@ import sys
 
 import nirshade
 from nirshade.cli.glslc_flags import HELP, STAGES, Flags
-from nirshade.cli.output import report, write_output
+from nirshade.cli.output import is_among, report, write_output
 
 _NAME = "nirshade-glslc"
 
@@ -120,7 +120,7 @@ def _compile(flags: Flags, name: str, stage: object) -> None:
         target = flags.text("-o") or module
         outputs[flags.text("-MF") or f"{target}.d"] = _rule(flags.text("-MT") or _escaped(target), inputs)
     for path in outputs:
-        if os.path.isfile(path) and any(os.path.samefile(path, read) for read in inputs if read != "-"):
+        if is_among(path, [read for read in inputs if read != "-"]):
             raise nirshade.UsageError(f"the output {path} is an input")
     for path in reversed(outputs):  # the rule first, so that a failure never leaves an output that looks up to date
         write_output(path, outputs[path])

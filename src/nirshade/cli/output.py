@@ -20,3 +20,8 @@ def report(diagnostics: list[Diagnostic]) -> None:
     color = sys.stderr.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     for diagnostic in diagnostics:
         print(diagnostic.render(color), file=sys.stderr)
+
+
+def is_among(path: str, files: list[str]) -> bool:
+    """Whether writing to the path would replace one of the files, under whatever name."""
+    return os.path.isfile(path) and any(os.path.samefile(path, name) for name in files)

@@ -11,6 +11,7 @@ from nirshade.nir import intrinsics, modes, structure, types
 from nirshade.nir.evaluate import default_value
 from nirshade.nir.ir import Constant, Instr, Loop, Shader, Value, Variable, deref_index, deref_path, deref_root
 from nirshade.nir.layout import round_up
+from nirshade.nir.texture import uses_image
 from nirshade.nir.types import StructType
 from nirshade.nir.walk import instructions, used_variables
 
@@ -28,7 +29,7 @@ def is_subgroup_op(instr: Instr) -> bool:
 
 def _weight(instr: Instr) -> int:
     """Roughly the instructions that it becomes."""
-    if instr.op.kind == "tex" or instr.op.name.startswith("image_deref"):
+    if uses_image(instr):
         return _SMALL // 2
     return (instr.type.components or 1) * (20 if instr.op.name in APPROXIMATIONS else 1)
 

@@ -18,7 +18,7 @@ from nirshade.passes.simplify import Simplifier
 
 def lower_images(shader: Shader, descriptors: Descriptors) -> bool:
     def lower(b: Builder, instr: Instr) -> Value | None:
-        if instr.op.kind != "tex" and not instr.op.name.startswith("image_deref"):
+        if not texture.uses_image(instr):
             return None
         if isinstance(instr.type, StructType):
             raise CompileError("the CPU back end does not support sparse images")

@@ -21,7 +21,7 @@ _LARGE: Final = 64  # scalars
 def scalar_count(type: Type) -> int:
     if isinstance(type, StructType):
         return sum(scalar_count(member.type) for member in type.members)
-    return type.components or type.count * scalar_count(type.child(0)) if type.components or type.count else 0
+    return type.count * scalar_count(type.child(0)) if type.count else type.components
 
 
 def lower_large_arrays(shader: Shader) -> bool:

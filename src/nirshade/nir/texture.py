@@ -57,6 +57,11 @@ QUERY_LEVELS: Final = TexOp("query_levels", "")
 TEXTURE_SAMPLES: Final = TexOp("texture_samples", "")
 
 
+def uses_image(instr: Instr) -> bool:
+    """Whether it is a texture operation or a storage image intrinsic."""
+    return instr.op.kind == "tex" or instr.op.name.startswith("image_deref")
+
+
 def image_of(deref: Value) -> ImageType:
     image = deref.pointee
     if not isinstance(image, ImageType):

@@ -9,6 +9,7 @@ from nirshade.nir.builder import Builder
 from nirshade.nir.clone import Cloner
 from nirshade.nir.evaluate import evaluate
 from nirshade.nir.ir import Constant, Construct, If, Instr, Jump, Loop, Phi, Shader, Value
+from nirshade.nir.texture import uses_image
 from nirshade.nir.walk import Sweep, instructions
 
 DONT_UNROLL: Final = 2  # in SPIR-V's loop control
@@ -24,7 +25,7 @@ def opt_loop_unroll(shader: Shader) -> bool:
 def _cost(instr: Instr) -> int:
     if isinstance(instr, Loop) or instr.op is intrinsics.BARRIER:
         return _MAX_COST
-    if instr.op.kind == "tex" or instr.op.name.startswith("image"):
+    if uses_image(instr):
         return _TEXEL_COST
     return 0 if isinstance(instr, (Jump, Construct)) else instr.type.components or 1
 

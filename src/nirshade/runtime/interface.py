@@ -98,15 +98,15 @@ class Interface:
         values: dict[Resource, Any] = {}
         by_member: dict[Resource, dict[str, Any]] = {}
         for key, value in given.items():
-            found = self._by_key.get(key)
-            if found is None and not isinstance(
-                key, tuple
-            ):  # as in Vulkan, a binding that the shader lacks is harmless
-                found = self._by_member.get(key) or self._unknown(key)
-                if found[0].variable.mode is not modes.MEM_SSBO or len(found[0].members) > 1:
-                    by_member.setdefault(self._only(key, found), {})[key] = value
+            if isinstance(key, tuple):  # as in Vulkan, a binding that the shader lacks is harmless
+                meant = self._by_key.get(key, [])
+            else:
+                meant = [self._only(key, self._by_key.get(key) or self._by_member.get(key) or self._unknown(key))]
+                is_whole_buffer = meant[0].variable.mode is modes.MEM_SSBO and len(meant[0].members) == 1
+                if key not in self._by_key and not is_whole_buffer:
+                    by_member.setdefault(meant[0], {})[key] = value
                     continue
-            for resource in found if isinstance(key, tuple) and found else [self._only(key, found)] if found else []:
+            for resource in meant:
                 if values.setdefault(resource, value) is not value:
                     raise ResourceError(f"{resource.label} is given twice")
         for resource, members in by_member.items():
