@@ -9,6 +9,7 @@ from nirshade.cpu.emit_kernel import emit_kernel
 from nirshade.cpu.launch import Launch
 from nirshade.cpu.lower_alu import lower_alu
 from nirshade.cpu.lower_compute_system_values import lower_compute_system_values
+from nirshade.cpu.lower_derivatives import lower_derivatives
 from nirshade.cpu.lower_explicit_io import lower_explicit_io
 from nirshade.cpu.lower_images import lower_images
 from nirshade.cpu.lower_large_arrays import lower_large_arrays
@@ -79,6 +80,7 @@ def generate(shader: Shader, launch: Launch, variant: abi.Variant, target: Targe
     lower_compute_system_values(shader, launch, lanes, variant.by_rows)
     lower_subgroups(shader, lanes)
     lower_images(shader, descriptors)
+    lower_derivatives(shader, launch, lanes)
     takes_turns = any(instr.op is ops.BARRIER for instr in instructions(function.body))
     memory = lower_explicit_io(shader, descriptors, lanes, gangs if takes_turns else 1)
     if variant.optimize:

@@ -83,6 +83,9 @@ class Launch:
             raise CompileError(
                 f"a workgroup must have 1 to {limits.WORKGROUP_INVOCATIONS} invocations, not {self.size}"
             )
+        # How many invocations on the second row of a quad starts, or 0 if there are no derivatives.
+        groupings = {"DerivativeGroupQuadsKHR": self.size[0], "DerivativeGroupLinearKHR": 2}
+        self.quad_height = max([groupings.get(name, 0) for name, _ in entry.modes], default=0)
         variables = used_variables([entry.function])
         instrs = instructions(entry.function.body)
         self.is_small = sum(map(_weight, instrs)) <= _SMALL
@@ -106,7 +109,7 @@ class Launch:
         Along a row of the whole grid y and z are uniform, accesses are contiguous, and even tiny workgroups fill every
         lane. So rows win unless the shader could tell, or the grid is so narrow that they leave more lanes empty.
         """
-        if self.sees_subgroups:
+        if self.sees_subgroups or self.quad_height:
             return subgroup_size, False
         best_lanes *= 2 if self.is_small else 1  # it has registers to spare, and compiles quickly even so
         if self.walks_rows:  # if each lane has its own row, their cache lines may all compete for one set

@@ -8,10 +8,12 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirshade.nir import modes, structure, types
+from nirshade.nir import modes, types
 from nirshade.nir.builder import Builder
+from nirshade.nir.expr import Expr
+from nirshade.nir.flow import count
 from nirshade.nir.intrinsics import LOAD_DEREF, STORE_DEREF
-from nirshade.nir.ir import Constant, Instr, Loop, Phi, Shader, Value, Variable, deref_root, made_by
+from nirshade.nir.ir import Constant, Instr, Shader, Value, Variable, deref_root, made_by
 from nirshade.nir.types import ArrayType, StructType, Type
 from nirshade.nir.walk import rewrite, with_phis
 
@@ -81,16 +83,5 @@ def _copy(b: Builder, target: Value, source: Value) -> None:
         for i in range(type.count):
             _copy(b, b.deref_child(target, i), b.deref_child(source, i))
     else:
-        loop, index = Loop(), Phi(types.UINT, b.uint(0))
-        loop.body.phis = [index]
-        b.add_construct(loop)
-        b.enter(loop.body)
-        done = b.push_if(b.alu("uge", index, b.uint(type.count)))
-        b.jump(structure.BREAK, loop.merge)
-        b.pop_if(done)
-        _copy(b, b.deref_array(target, index), b.deref_array(source, index))
-        b.jump(structure.CONTINUE, loop.continue_list)
-        b.leave()
-        b.enter(loop.continue_list)
-        b.jump(structure.REPEAT, loop.body, [b.alu("iadd", index, b.uint(1))])
-        b.leave()
+        with count(Expr(b, b.uint(0)), type.count) as index:
+            _copy(b, b.deref_array(target, index.value), b.deref_array(source, index.value))

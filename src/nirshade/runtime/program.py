@@ -19,7 +19,7 @@ from nirshade.nir.ir import Shader
 from nirshade.passes.select_entry_point import select_entry_point
 from nirshade.runtime.binding import Binding
 from nirshade.runtime.interface import Interface
-from nirshade.runtime.threads import MAX_THREADS, Kernel, core_count
+from nirshade.runtime.threads import Budget, Kernel
 
 SUBGROUP_SIZES = (4, 8, 16, 32, 64)
 
@@ -82,18 +82,15 @@ class Program:
         counts = self._group_counts(groups)
         if subgroup_size not in SUBGROUP_SIZES:
             raise UsageError(f"subgroup_size must be one of {SUBGROUP_SIZES}, not {subgroup_size!r}")
-        if threads is not None and threads not in range(1, MAX_THREADS + 1):
-            raise UsageError(f"threads must be from 1 to {MAX_THREADS}, not {threads!r}")
-        if timeout is not None and not timeout > 0:
-            raise UsageError(f"timeout must be a positive number of seconds, not {timeout!r}")
-        binding = Binding(self.interface, resources)
+        self.run(counts, Binding(self.interface, resources), Budget(threads, timeout), subgroup_size, isa)
+
+    def run(self, counts: tuple[int, ...], binding: Binding, budget: Budget, subgroup_size: int, isa: str) -> None:
         variant = self.variant(counts, binding, subgroup_size, isa)
         if not can_run(isa):
             raise UsageError(f"this CPU cannot run {isa} code")
         if all(counts):
             kernel = self._kernels.get(variant) or self._kernel(variant)
-            items = self.launch.items(counts, variant.lanes, variant.by_rows)
-            kernel.run([*counts, *binding.words], items, threads or core_count(), timeout)
+            kernel.run([*counts, *binding.words], self.launch.items(counts, variant.lanes, variant.by_rows), budget)
 
     def _group_counts(self, groups: Any) -> tuple[int, ...]:
         try:

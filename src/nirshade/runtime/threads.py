@@ -14,7 +14,7 @@ from itertools import accumulate
 from nirshade.cpu import abi
 from nirshade.cpu.abi import Footprint
 from nirshade.cpu.jit import NativeFunction
-from nirshade.errors import ShaderTimeoutError
+from nirshade.errors import ShaderTimeoutError, UsageError
 
 MAX_THREADS = 1024
 _CHUNKS_PER_THREAD = 32  # enough to even out the load, and few enough that claiming them costs nothing
@@ -33,15 +33,28 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MAX_THREADS, "nirshade")
 
 
+class Budget:
+    """The threads and the time that one call may use, over all of its kernels."""
+
+    def __init__(self, threads: int | None, timeout: float | None) -> None:
+        if threads is not None and threads not in range(1, MAX_THREADS + 1):
+            raise UsageError(f"threads must be from 1 to {MAX_THREADS}, not {threads!r}")
+        if timeout is not None and not timeout > 0:
+            raise UsageError(f"timeout must be a positive number of seconds, not {timeout!r}")
+        self.threads = threads or core_count()
+        self.timeout = timeout
+        self.seconds_left = timeout or math.inf
+
+
 class Kernel:
     def __init__(self, function: NativeFunction, footprint: Footprint) -> None:
         self.function = function
         self.footprint = footprint
         self.seconds_per_item = math.inf  # last time, counting every thread
 
-    def run(self, words: list[int], items: tuple[int, int, int], threads: int, timeout: float | None) -> None:
+    def run(self, words: list[int], items: tuple[int, int, int], budget: Budget) -> None:
         total, start = math.prod(items), time.monotonic()
-        dispatch = _Dispatch(self, words, items, min(threads, total), start + (timeout or math.inf))
+        dispatch = _Dispatch(self, words, items, min(budget.threads, total), start + budget.seconds_left)
         try:
             if total * self.seconds_per_item > _WORTH_WAKING:
                 dispatch.start_helpers()
@@ -50,8 +63,10 @@ class Kernel:
             dispatch.cancel(error)
         dispatch.join()
         if dispatch.timed_out:
-            raise ShaderTimeoutError(f"the shader was stopped at its timeout of {timeout:g} s")
-        self.seconds_per_item = (time.monotonic() - start) * (1 + len(dispatch.helpers)) / total
+            raise ShaderTimeoutError(f"the shader was stopped at its timeout of {budget.timeout:g} s")
+        seconds = time.monotonic() - start
+        budget.seconds_left -= seconds
+        self.seconds_per_item = seconds * (1 + len(dispatch.helpers)) / total
 
 
 class _Dispatch:

@@ -1,0 +1,68 @@
+"""Control flow in Python's own notation, as `Expr` is for arithmetic."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from nirshade.nir import modes, structure
+from nirshade.nir.builder import Builder
+from nirshade.nir.expr import Expr, Operand
+from nirshade.nir.ir import Construct, Function, Loop, Phi, Variable
+
+
+class Local:
+    """A variable, for what changes in a loop or a branch. lower_vars_to_ssa makes its phis."""
+
+    def __init__(self, function: Function, initial: Expr) -> None:
+        self.initial = initial
+        self.variable = Variable("", modes.FUNCTION_TEMP, initial.type)
+        function.locals.append(self.variable)
+        self.set(initial)
+
+    def get(self) -> Expr:
+        return Expr(self.initial.b, self.initial.b.load(self.variable))
+
+    def set(self, value: Operand) -> None:
+        self.initial.b.store(self.variable, self.initial.like(value).value)
+
+
+@contextmanager
+def when(condition: Expr) -> Iterator[None]:
+    node = condition.b.push_if(condition.value)
+    yield
+    condition.b.pop_if(node)
+
+
+def leave_if(condition: Expr, construct: Construct) -> None:
+    with when(condition):
+        condition.b.jump(structure.BREAK, construct.merge)
+
+
+@contextmanager
+def forever(b: Builder) -> Iterator[Loop]:
+    loop = Loop()
+    b.add_construct(loop)
+    b.enter(loop.body)
+    yield loop
+    b.jump(structure.CONTINUE, loop.continue_list)
+    b.leave()
+    b.enter(loop.continue_list)
+    b.jump(structure.REPEAT, loop.body, list(loop.body.phis))
+    b.leave()
+
+
+@contextmanager
+def count(start: Expr, stop: Operand, step: Operand = 1) -> Iterator[Expr]:
+    """As `for i in range(start, stop, step)` does."""
+    b, index = start.b, Expr(start.b, Phi(start.type, start.value))
+    with forever(b) as loop:
+        assert isinstance(index.value, Phi)
+        loop.body.phis = [index.value]
+        leave_if(index >= stop, loop)
+        yield index
+    repeat = loop.continue_list.instrs.pop()
+    b.enter(loop.continue_list)
+    repeat.srcs = [(index + step).value]
+    b.region.instrs.append(repeat)
+    b.leave()
