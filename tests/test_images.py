@@ -149,9 +149,3 @@ def test_wild_coordinates_stay_inside_the_texture(wrap):
     shader = compute("v[i] = textureLod(tex, v[i].xy, v[i].z);", SAMPLE, (8,))
     shader.dispatch(1, {"v": data, "tex": nirshade.Texture(surroundings[3:6], wrap=wrap)})
     assert np.nanmax(data) <= 1
-
-
-def test_what_cannot_be_sampled_says_so():
-    shader = compute("v[i] = textureLod(tex, v[i].xyz, 0);", SAMPLE.replace("2D", "Cube"))
-    with pytest.raises(nirshade.CompileError, match="cube maps"):
-        shader.dispatch(1, {"v": np.zeros(4, "f4"), "tex": np.zeros((6, 2, 2, 4), "u1")})

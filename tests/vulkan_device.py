@@ -175,7 +175,7 @@ class Job:
 
     def sampler(self, state):
         u, v, _ = (getattr(self.vk, f"VK_SAMPLER_ADDRESS_MODE_{wrap.upper()}") for wrap in state.wrap)
-        filter, mip_filter = (int(name == "linear") for name in (state.filter, state.mip_filter))
+        filter, mip_filter = (int(name == "linear") for name in (state.min_filter, state.mip_filter))
         return self.device.create(
             "Sampler",
             magFilter=filter,

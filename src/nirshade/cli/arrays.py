@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from nirshade import UsageError
+from nirshade import Texture, UsageError
 
 
 def _suffix(path: str) -> str:
@@ -19,20 +19,18 @@ def _suffix(path: str) -> str:
 
 def read_array(path: str) -> NDArray[Any]:
     """A picture becomes (height, width, 4) RGBA, with 16 bits to a channel if it is 16-bit grey and otherwise 8."""
-    with open(path, "rb") as file:
-        try:
-            if _suffix(path) == ".npy":
+    if _suffix(path) == ".bin":
+        return np.fromfile(path, np.uint8)
+    if _suffix(path) == ".npy":
+        with open(path, "rb") as file:
+            try:
                 return np.ascontiguousarray(np.lib.format.read_array(file))
-            if _suffix(path) == ".bin":
-                return np.fromfile(file, np.uint8)
-            with Image.open(file) as image:
-                if not image.mode.startswith("I;16"):
-                    return np.array(image.convert("RGBA"))
-                grey = np.asarray(image).astype(np.uint16)
-                return np.dstack([grey, grey, grey, np.full_like(grey, 0xFFFF)])
-        except (ValueError, OSError, EOFError, SyntaxError, Image.DecompressionBombError) as error:
-            kind = "a NumPy array" if _suffix(path) == ".npy" else "a picture"
-            raise UsageError(f"{path} cannot be read as {kind}: {error}") from None
+            except (ValueError, OSError, EOFError, SyntaxError) as error:
+                raise UsageError(f"{path} cannot be read as a NumPy array: {error}") from None
+    pixels = Texture(path).levels[0]
+    with Image.open(path) as image:
+        is_deep_color = pixels.dtype == np.uint16 and image.mode in ("RGB", "RGBA")
+    return (pixels >> 8).astype(np.uint8) if is_deep_color else pixels
 
 
 def check_writable(array: NDArray[Any], path: str) -> None:

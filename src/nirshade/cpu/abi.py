@@ -10,14 +10,30 @@ from nirshade.nir.types import ArrayType, Type
 
 WRAPS: Final = ("repeat", "mirrored_repeat", "clamp_to_edge", "clamp_to_border", "mirror_clamp_to_edge")
 FILTERS: Final = ("nearest", "linear")
+COMPARISONS: Final = ("never", "less", "equal", "less_or_equal", "greater", "not_equal", "greater_or_equal", "always")
 MAX_LEVELS: Final = 32
 HUGE: Final = 1 << 31  # bytes, from which offsets need 64 bits
 
 
 class SamplerState(NamedTuple):
-    filter: str
-    mip_filter: str
-    wrap: tuple[str, ...]  # for each axis
+    """The discrete part of a sampler. Its numbers are inputs of the kernel."""
+
+    min_filter: str = "nearest"
+    mag_filter: str = "nearest"
+    mip_filter: str = "nearest"  # or "none"
+    wrap: tuple[str, ...] = ("repeat",) * 3  # for each axis
+    compare: str = "less_or_equal"
+    adjusts_lod: bool = False  # whether LOD_BIAS, MIN_LOD and MAX_LOD matter
+
+
+class Look(NamedTuple):
+    """All that the code depends on of one image or sampler."""
+
+    encoding: str = ""  # of a texel, with `bits`, as in formats.Format, or "srgb"
+    bits: tuple[int, ...] = ()
+    has_levels: bool = False
+    swizzle: str = "rgba"
+    sampler: SamplerState = SamplerState()
 
 
 class Slot(NamedTuple):
@@ -27,10 +43,7 @@ class Slot(NamedTuple):
     is_huge: bool = False
     is_constant: bool = False  # nothing writes to it during the dispatch, through any binding
     is_aliased: bool = False  # another binding shares its memory, and one of them is written
-    encoding: str = ""  # of a texel, with `bits`, as in formats.Format
-    bits: tuple[int, ...] = ()
-    has_levels: bool = False
-    sampler: SamplerState | None = None
+    looks: tuple[Look, ...] = ()  # the different ones among its images or samplers
 
 
 class Variant(NamedTuple):
@@ -51,7 +64,12 @@ EXTENT: Final = 1  # of an image: width, height, depth
 LAYERS: Final = 4  # counting faces
 SAMPLES: Final = 5
 LEVELS: Final = 6
-LEVEL_STARTS: Final = 7  # in texels, if the slot has levels
+LOOK: Final = 7  # a place in the slot's `looks`
+LOD_BIAS: Final = 8  # this and the rest of the sampler are doubles
+MIN_LOD: Final = 9
+MAX_LOD: Final = 10
+BORDER: Final = 11  # red, green, blue, alpha
+LEVEL_ADDRESSES: Final = 15  # if any image in the slot has levels
 
 # The words of the control block, which all threads of a dispatch share. A work item is a workgroup, or with `by_rows`
 # one gang. Items are numbered along x, then y, then z, and a thread claims CHUNK of them at a time.
@@ -66,7 +84,7 @@ def resources(shader: Shader) -> list[Variable]:
 
 
 def descriptor_words(slot: Slot) -> int:
-    return LEVEL_STARTS + MAX_LEVELS * slot.has_levels if slot.bits else SIZE + 1
+    return LEVEL_ADDRESSES + MAX_LEVELS * any([look.has_levels for look in slot.looks]) if slot.looks else SIZE + 1
 
 
 class Footprint(NamedTuple):

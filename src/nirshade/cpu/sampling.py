@@ -1,141 +1,123 @@
-"""Filtering and wrapping, by the rules of the Vulkan specification's chapter "Image Operations"."""
+"""The level of detail, and the operations that take a sampler, by Vulkan's chapter "Image Operations"."""
 
 from __future__ import annotations
 
-import itertools
-
 from nirshade.cpu import abi
-from nirshade.cpu.abi import SamplerState
-from nirshade.cpu.descriptors import Descriptor
-from nirshade.cpu.ops import Address
-from nirshade.cpu.texels import Texels
+from nirshade.cpu.branches import branch, in_any_lane, repeat
+from nirshade.cpu.filtering import Footprint, Point, Sampler, to_float, to_int
+from nirshade.cpu.texels import Texels, View
 from nirshade.nir import types
 from nirshade.nir.expansions import dot, vector_extract
 from nirshade.nir.expr import Expr, fold, vec
-from nirshade.nir.types import ImageType, Type
+from nirshade.nir.ir import Constant
 
 
-def _interpolate(corners: list[Expr], weights: list[Expr]) -> Expr:
-    for weight in weights:
-        corners = [low + (high - low) * weight for low, high in zip(corners[::2], corners[1::2], strict=True)]
-    return corners[0]
-
-
-def _to_int(whole: Expr) -> Expr:
-    return whole.op("f2i32_in_range")
-
-
-def _to_float(number: Expr) -> Expr:
-    return number.view("int").to(types.FLOAT)
-
-
-def _wrap(index: Expr, size: Expr, mode: str) -> Expr:
-    """Only clamp_to_border leaves an index outside the size."""
-    last = size - 1
-    if mode == "repeat":
-        return index % size
-    if mode == "mirrored_repeat":
-        place = index % (size * 2)
-        return place.min(size + last - place)
-    if mode == "mirror_clamp_to_edge":
-        index = (index < 0).select(~index, index)
-    return index if mode == "clamp_to_border" else index.clamp(0, last)
+def needs_lod(look: abi.Look, state: abi.SamplerState) -> bool:
+    return state.min_filter != state.mag_filter or (look.has_levels and state.mip_filter != "none")
 
 
 class Sampling:
-    def __init__(self, descriptor: Descriptor, image: ImageType, state: SamplerState, sources: dict[str, Expr]) -> None:
-        self.descriptor = descriptor
-        self.image = image
-        self.state = state
+    """With neither `lod` nor `ddx` among the sources, the level of detail starts from 0."""
+
+    def __init__(self, view: View, sampler: Sampler, point: Point, sources: dict[str, Expr]) -> None:
+        self.view = view
+        self.sampler = sampler
+        self.state = sampler.state
+        self.point = point
         self.sources = sources
-        coord = sources["coord"].to(types.FLOAT)
-        self.coords = (coord / sources["projector"].to(types.FLOAT) if "projector" in sources else coord).parts()
-        self.axes = image.dim.coordinates
-        self.has_border = "clamp_to_border" in state.wrap[: self.axes]
+        self.is_integer = view.image.texel.is_integer  # and so never filtered
+        self.channels = range(1 if point.reference else len(view.bits))
+        self.has_levels = view.look.has_levels and self.state.mip_filter != "none"
 
-    def taps(self, texels: Texels, axis: int, is_linear: bool, offset: Expr | None) -> tuple[list[Expr], Expr]:
-        """The one or two indices to read along an axis, and the weight of the second."""
-        coord, size, mode = self.coords[axis], texels.sizes[axis].view("int"), self.state.wrap[axis]
-        is_normalized = self.image.dim.name != "2DRect"
-        repeats_early = mode == "repeat" and offset is None and is_normalized  # which saves a division
-        if repeats_early:
-            coord = coord.op("ffract")
-        position = (coord * _to_float(size) if is_normalized else coord) - (0.5 if is_linear else 0)
-        if not repeats_early:
-            position = position.clamp(-(2.0**30), 2.0**30)
-        floor = position.op("ffloor")
-        first = _to_int(floor) if offset is None else _to_int(floor) + offset[axis].to(types.INT)
-        if not repeats_early:
-            return [_wrap(first + tap, size, mode) for tap in range(1 + is_linear)], position - floor
-        # As unsigned, -1 and whatever a NaN gives are both too large.
-        indices = [first.view("uint").min(texels.sizes[axis] - 1)]
-        if is_linear:
-            second = first.view("uint") + 1
-            indices.append((second < texels.sizes[axis]).select(second, 0))
-        return indices, position - floor
-
-    def footprint(self, texels: Texels, is_linear: bool, offset: Expr | None) -> tuple[list[Address], list[Expr]]:
-        """The texels to read, x fastest, and the weight along each axis."""
-        taps = [self.taps(texels, axis, is_linear, offset) for axis in range(self.axes)]
-        layer = []
-        if self.image.is_array:
-            nearest = self.coords[-1].clamp(0, 2.0**30).op("fround_even")
-            layer = [_to_int(nearest).view("uint").min(texels.sizes[-1] - 1)]
-        locate = texels.locate if self.has_border else texels.locate_inside
-        corners = itertools.product(*[indices for indices, _ in reversed(taps)])
-        return [locate([*reversed(corner), *layer]) for corner in corners], [weight for _, weight in taps]
-
-    def sample_level(self, level: Expr | None, type: Type) -> Expr:
-        texels = Texels(self.descriptor, self.image, level)
-        is_linear = self.state.filter == "linear" and not type.is_integer
-        addresses, weights = self.footprint(texels, is_linear, self.sources.get("offset"))
-        if not is_linear:
-            return texels.load(addresses[0], type)
-        if (
-            self.has_border or texels.encoding == "snorm"
-        ):  # the border's alpha and the clamp to -1 come before filtering
-            colors = [texels.load(address, types.FLOAT.resized(4)) for address in addresses]
-            return _interpolate(colors, weights).to(type.scalar)
-        # A channel at a time, which needs few registers. UNORM ones are filtered as whole numbers, and scaled once.
-        words, channels = [texels.read(address) for address in addresses], []
-        for index, bits in enumerate(texels.bits):
-            corners = [texels.channel(texel, index) for texel in words]
-            if texels.encoding == "unorm":
-                channels.append(
-                    _interpolate([_to_float(corner) for corner in corners], weights) * (1 / ((1 << bits) - 1))
-                )
-            else:
-                channels.append(_interpolate(corners, weights))
-        return texels.color(channels, type, texels.start.ok)
-
-    def lod(self) -> Expr:
-        sources = self.sources
-        if "lod" in sources:
-            lod = sources["lod"].to(types.FLOAT)
-        else:
-            size = _to_float(vec(Texels(self.descriptor, self.image).sizes[: self.axes]))
-            steps = [sources[name].to(types.FLOAT) * size for name in ("ddx", "ddy")]
+    def _biased_lod(self) -> Expr:
+        sources, lod = self.sources, self.point.coords[0].like(0)
+        if "ddx" in sources:
+            steps = [sources[name].to(types.FLOAT) for name in ("ddx", "ddy")]
+            if self.point.face:
+                steps = [vec(self.point.face.gradient(step.parts())) for step in steps]
+            if self.view.image.dim.name != "2DRect":
+                size = to_float(vec(Texels(self.view).sizes[: len(self.point.coords)]))
+                steps = [step * size for step in steps]
             lod = fold("fmax", [dot(step, step) for step in steps]).op("flog2") * 0.5
-        if "min_lod" in sources:
-            lod = lod.max(sources["min_lod"].to(types.FLOAT))
-        return lod.clamp(0, _to_float(self.descriptor.word(abi.LEVELS) - 1))
+        for name in ("lod", "bias"):
+            if name in sources:
+                lod += sources[name].to(types.FLOAT)
+        return lod + self.sampler.number(abi.LOD_BIAS) if self.state.adjusts_lod else lod
 
-    def sample(self, type: Type) -> Expr:
-        if not self.descriptor.slot.has_levels:
-            return self.sample_level(None, type)
-        lod = self.lod()
-        if self.state.mip_filter == "nearest" or type.is_integer:
-            return self.sample_level(_to_int((lod + 0.5).op("fceil") - 1), type)
-        finer, wide = lod.op("ffloor"), type.rebased("float", 32)
-        levels = [self.sample_level(_to_int(level), wide) for level in (finer, lod.op("fceil"))]
-        return _interpolate(levels, [lod - finer]).to(type.scalar)
+    def _clamped(self, lod: Expr) -> Expr:
+        """Not negative, and not NaN."""
+        if "min_lod" in self.sources:
+            lod = lod.max(self.sources["min_lod"].to(types.FLOAT))
+        if self.state.adjusts_lod:
+            lod = lod.clamp(self.sampler.number(abi.MIN_LOD), self.sampler.number(abi.MAX_LOD))
+        return lod.max(0)
 
-    def gather(self, type: Type) -> Expr:
-        texels, sources = Texels(self.descriptor, self.image), self.sources
-        if "tg4_offsets" in sources:
-            addresses = [self.footprint(texels, True, offset)[0][0] for offset in sources["tg4_offsets"].parts()]
+    def _level(self, lod: Expr, may_blend: bool = True) -> Expr:
+        """A fraction means a blend of two."""
+        if not self.has_levels or (isinstance(lod.value, Constant) and lod.value.is_zero):
+            return lod.like(0)
+        last = to_float(self.view.descriptor.word(abi.LEVELS) - 1)
+        level = (lod < last).select(lod, last)
+        return level if may_blend and self.state.mip_filter == "linear" else (level + 0.5).op("fceil") - 1
+
+    def query_lod(self) -> Expr:
+        lod = self._biased_lod()
+        return vec([self._level(self._clamped(lod)), lod])
+
+    def sample(self) -> list[Expr]:
+        state, lod = self.state, self._clamped(self._biased_lod())
+        if state.min_filter == state.mag_filter or self.is_integer:
+            channels = self._minified(lod)
         else:
-            square = self.footprint(texels, True, sources.get("offset"))[0]
-            addresses = [square[corner] for corner in (2, 3, 1, 0)]
-        component = sources.get("component") or self.coords[0].constant(types.UINT, 0)
-        return vec([vector_extract(texels.load(address, type), component) for address in addresses])
+            channels = branch(
+                lod > 0, lambda: self._minified(lod), lambda: self._filter(Texels(self.view), state.mag_filter)
+            )
+        return self.view.color(channels, self.view.descriptor.ok)
+
+    def _filter(self, texels: Texels, filter: str) -> list[Expr]:
+        is_linear = filter == "linear" and not self.is_integer
+        footprint = Footprint(texels, self.sampler, self.point, is_linear, self.sources.get("offset"))
+        return [footprint.filtered(channel) for channel in self.channels]
+
+    def _minified(self, lod: Expr) -> list[Expr]:
+        """Goes through the levels that some lane needs, which are seldom more than two.
+
+        So a level's address and size are uniform, the levels can lie anywhere, and there is one copy of the filter.
+        """
+        level = self._level(lod, not self.is_integer)
+        if isinstance(level.value, Constant):
+            return self._filter(Texels(self.view), self.state.min_filter)
+
+        def add_level(state: list[Expr]) -> tuple[list[Expr], Expr]:
+            number, sums = state[0], state[1:]
+            weight = level.like(1) - (level - to_float(number)).abs()
+            sums = branch(in_any_lane(weight > 0), lambda: self._add(sums, number, weight), lambda: sums)
+            return [number + 1, *sums], in_any_lane(level > to_float(number))
+
+        zero = level.constant(self.view.image.texel if self.is_integer else types.FLOAT, 0)
+        return repeat([level.constant(types.UINT, 0), *[zero] * len(self.channels)], add_level)[1:]
+
+    def _add(self, sums: list[Expr], level: Expr, weight: Expr) -> list[Expr]:
+        own = level.min(self.view.descriptor.word(abi.LEVELS) - 1)  # another lane's texture may have more
+        pairs = zip(sums, self._filter(Texels(self.view, own, is_sure=True), self.state.min_filter), strict=True)
+        if self.is_integer:
+            return [(weight > 0).select(value.to(total.type), total) for total, value in pairs]
+        if self.view.is_normalized:
+            return [total + value * weight.max(0) for total, value in pairs]
+        return [(weight > 0).select(total + value * weight, total) for total, value in pairs]  # it may be infinite
+
+    def gather(self) -> list[Expr]:
+        sources, view = self.sources, self.view
+        has_lod = "lod" in sources or "bias" in sources
+        texels = Texels(view, to_int(self._level(self._clamped(self._biased_lod()), False)) if has_lod else None)
+        if "tg4_offsets" in sources:
+            picks = [(offset, 0) for offset in sources["tg4_offsets"].parts()]
+            taps = [(Footprint(texels, self.sampler, self.point, True, offset), tap) for offset, tap in picks]
+        else:
+            square = Footprint(texels, self.sampler, self.point, True, sources.get("offset"))
+            taps = [(square, tap) for tap in (2, 3, 1, 0)]
+        values = {square: [square.values(channel) for channel in self.channels] for square in dict(taps)}
+        colors = [view.color([each[tap] for each in values[square]], texels.start.ok) for square, tap in taps]
+        return [
+            vector_extract(vec(color), sources["component"]) if "component" in sources else color[0] for color in colors
+        ]

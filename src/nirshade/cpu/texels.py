@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from nirshade.cpu import abi
+from nirshade.cpu.abi import Look
 from nirshade.cpu.descriptors import Descriptor, checked_index
 from nirshade.cpu.ops import Address
 from nirshade.nir import types
@@ -10,30 +13,61 @@ from nirshade.nir.expansions import from_normalized, to_normalized
 from nirshade.nir.expr import Expr, fold, vec
 from nirshade.nir.types import ImageType, Type
 
+# The curved part of sRGB is x + (x - 1) times this polynomial, to 1 part in 25,000. That is exact at 1.
+_SRGB: Final = (0.144646678, -0.40666206, 0.49255862, -0.398750151, 0.482077272, 0.963531287, -0.000846232088)
+
+
+def _from_srgb(x: Expr) -> Expr:
+    curve = x.like(_SRGB[0])
+    for coefficient in _SRGB[1:]:
+        curve = curve * x + coefficient
+    return (x <= 0.04045).select(x * (1 / 12.92), curve * (x - 1) + x)
+
+
+def _to_srgb(x: Expr) -> Expr:
+    return (x > 0.0031308).select(x.op("fpow", 1 / 2.4) * 1.055 - 0.055, x * 12.92)
+
+
+class View:
+    """An image as one instruction sees it: the descriptor, the shader's type for it, and what is bound."""
+
+    def __init__(self, descriptor: Descriptor, image: ImageType, look: Look) -> None:
+        self.descriptor = descriptor
+        self.image = image
+        self.look = look
+        self.encoding = look.encoding or image.texel.base
+        self.bits = look.bits or (32,)
+        self.is_normalized = self.encoding in ("unorm", "snorm", "srgb")
+
+    def color(self, channels: list[Expr], ok: Expr) -> list[Expr]:
+        """Fills in the channels that the format lacks, with an alpha of 1 if the texel exists, and swizzles."""
+        zero = channels[0].like(0)
+        one = ok.select(zero.like(1), 0)
+        choices = [*[*channels, zero, zero][:3], *(channels[3:] or [one]), zero, one]
+        return [choices["rgba01".index(letter)] for letter in self.look.swizzle]
+
 
 class Texels:
     """One level of an image. Its axes are, from the fastest: sample, x, y, z or layer."""
 
-    def __init__(self, descriptor: Descriptor, image: ImageType, level: Expr | None = None) -> None:
+    def __init__(self, view: View, level: Expr | None = None, is_sure: bool = False) -> None:
+        """`is_sure` says that the level exists."""
+        descriptor, image = view.descriptor, view.image
+        self.view = view
         self.descriptor = descriptor
         self.image = image
-        slot = descriptor.slot
-        self.encoding = slot.encoding or image.texel.base
-        self.bits = slot.bits or (32,)
+        self.encoding = view.encoding
+        self.bits = view.bits
         self.bytes = sum(self.bits) // 8
         self.word_bits = 64 if self.bits[0] == 64 else 8 * next(size for size in (4, 2, 1) if self.bytes % size == 0)
         self.sizes = [descriptor.word(abi.EXTENT + axis) for axis in range(image.dim.sizes)]
         self.start = descriptor.address()
         if level is not None:
             level, exists = checked_index(level, descriptor.word(abi.LEVELS), types.UINT)
-            first: Expr | int = 0
-            if slot.has_levels:
+            if view.look.has_levels:
                 self.sizes = [(size >> level).max(size.min(1)) for size in self.sizes]
-                first = (
-                    descriptor.word(level.min(abi.MAX_LEVELS - 1) + abi.LEVEL_STARTS, descriptor.offset_type)
-                    * self.bytes
-                )
-            self.start = self.start.plus(first, exists)
+                self.start.base = descriptor.word(level.min(abi.MAX_LEVELS - 1) + abi.LEVEL_ADDRESSES, types.UINT64)
+            self.start = self.start.plus(0, None if is_sure else exists)
         if image.is_array or image.dim.name == "Cube":
             self.sizes.append(descriptor.word(abi.LAYERS))
 
@@ -82,24 +116,23 @@ class Texels:
         half = field << 15 - bits if bits < 16 else field  # the small ones are halves without a sign or the low bits
         return half.to(types.vector("uint", 16)).view("float").to(types.FLOAT)
 
-    def color(self, channels: list[Expr], type: Type, ok: Expr) -> Expr:
-        """Fills in the channels that the format lacks, with an alpha of 1 if the texel exists."""
-        zero = channels[0].like(0)
-        full = [*channels, zero, zero][:3] + (channels[3:] or [ok.select(zero.like(1), 0)])
-        return vec(full[: type.components]).to(type.scalar)
+    def decode(self, words: Expr, index: int) -> Expr:
+        """A channel as the number that it stands for."""
+        field, bits = self.channel(words, index), self.bits[index]
+        if self.encoding == "srgb" and index < 3:
+            return _from_srgb(field.view("int").to(types.FLOAT) * (1 / ((1 << bits) - 1)))
+        return from_normalized(field, bits, self.encoding == "snorm") if self.view.is_normalized else field
 
     def load(self, address: Address, type: Type) -> Expr:
         words = self.read(address)
-        channels = [self.channel(words, index) for index in range(len(self.bits))]
-        if "norm" in self.encoding:
-            channels = [
-                from_normalized(part, self.bits[i], self.encoding == "snorm") for i, part in enumerate(channels)
-            ]
-        return self.color(channels, type, address.ok)
+        color = self.view.color([self.decode(words, index) for index in range(len(self.bits))], address.ok)
+        return vec(color[: type.components]).to(type.scalar)
 
     def store(self, address: Address, color: Expr) -> None:
         parts = color.parts()
         parts += [parts[0].like(0)] * (len(self.bits) - len(parts))
+        if self.encoding == "srgb":
+            parts[:3] = [_to_srgb(part.to(types.FLOAT)) for part in parts[:3]]
         words: list[list[Expr]] = [[] for _ in range(self.bytes * 8 // self.word_bits)]
         position = 0
         for part, bits in zip(parts, self.bits, strict=False):
@@ -113,7 +146,7 @@ class Texels:
         if self.encoding in ("int", "uint"):
             return channel.to(types.UINT) & (1 << bits) - 1
         number = channel.to(types.FLOAT)
-        if "norm" in self.encoding:
+        if self.view.is_normalized:
             field = to_normalized(number, bits, self.encoding == "snorm").view("uint")
             return field & (1 << bits) - 1 if self.encoding == "snorm" else field
         if bits == 32:

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import itertools
 from typing import Any
 
-import numpy as np
-
-from nirshade.cpu.abi import HUGE, MAX_LEVELS, Slot
+from nirshade.cpu import abi
+from nirshade.cpu.abi import Look, Slot
 from nirshade.errors import ResourceError
 from nirshade.nir.formats import FORMATS
 from nirshade.nir.types import ImageType
@@ -16,6 +14,7 @@ from nirshade.runtime.interface import Resource
 from nirshade.runtime.texture import Sampler, Texture
 
 _MAX_EXTENT = 1 << 29
+_HALVED = ("width", "height", "depth")  # from one mip level to the next
 # By the kind of number that the shader sees and the dtype: how the bits are read.
 _ENCODINGS = {
     "float": {
@@ -31,43 +30,59 @@ _ENCODINGS = {
 }
 
 
+class _BoundLevels(Bound):
+    """Each mip level stays in its own array."""
+
+    def __init__(self, slot: Slot, levels: list[Array], words: list[int]) -> None:
+        self.levels = [Bound(slot, level) for level in levels]
+        super().__init__(slot, levels[0], words + [level.start for level in self.levels])
+
+    def overlaps(self, other: Bound) -> bool:
+        return any(other.overlaps(level) for level in self.levels)
+
+
+def complete_words(bound: Bound, slot: Slot) -> list[int]:
+    """Of an image or sampler, as one of the slot's descriptors."""
+    words = bound.words + [0] * (abi.descriptor_words(slot) - len(bound.words))
+    words[abi.LOOK] = slot.looks.index(bound.slot.looks[0])
+    return words
+
+
 def bind_sampler(resource: Resource, value: Any) -> Bound:
     if not isinstance(value, Sampler):
         raise ResourceError(f"{resource.label} needs a nirshade.Sampler, not {type(value).__name__}")
-    return Bound(Slot(1, sampler=value.state))
+    return Bound(Slot(1, looks=(Look(sampler=value.state),)), None, [0] * abi.LOOK + value.words)
 
 
 def bind_image(resource: Resource, image: ImageType, value: Any) -> Bound:
-    name, is_storage = resource.label, image.kind == "image"
-    if isinstance(value, Texture) and not is_storage:
-        texture = value
-    else:
-        texture = Texture(view(value, name, "an array" if is_storage else "a nirshade.Texture or an array"))
-    levels = texture.levels
-    extents = [_extents(name, image, level) for level in levels]
-    encoding, bits = _format(name, image, levels[0], extents[0]["channels"])
-    for number, (level, extent) in enumerate(zip(levels, extents, strict=True)):
-        halved = {
-            axis: max(size >> number, 1) if axis in ("width", "height", "depth") else size
-            for axis, size in extents[0].items()
-        }
-        if extent != halved or level.dtype != levels[0].dtype:
-            raise ResourceError(
-                f"level {number} of {name} needs the shape {tuple(halved.values())} and the dtype {levels[0].dtype}"
-            )
-
-    array = np.concatenate([level.ravel() for level in levels]) if len(levels) > 1 else levels[0]
+    name, is_storage = resource.label, image.kind == "image" and image.dim.name != "Subpass"
+    wanted = "an array" if is_storage else "a nirshade.Texture or an array"
+    texture = value if isinstance(value, Texture) else Texture(view(value, name, wanted))
+    extents = _extents(name, image, texture.levels[0])
+    encoding, bits = _format(name, image, texture.levels[0], extents["channels"])
+    if texture.srgb and (encoding != "unorm" or bits[0] % 8):
+        raise ResourceError(
+            f"{name} is given an sRGB texture, which needs uint8 or uint16 that the shader sees as floats"
+        )
+    if is_storage and texture.swizzle != "rgba":
+        raise ResourceError(f"{name} is a storage image, which cannot have a swizzle")
+    if texture.mipmaps and (image.is_multisample or image.dim.name in ("2DRect", "Buffer", "Subpass")):
+        raise ResourceError(f"{name} cannot have mip levels")
+    levels = texture.levels_along(tuple(i for i, axis in enumerate(extents) if axis in _HALVED))
+    for number, level in enumerate(levels[1:], 1):
+        shape = tuple([max(size >> number, 1) if axis in _HALVED else size for axis, size in extents.items()])
+        if shape not in (level.shape, (*level.shape, 1)) or level.dtype != levels[0].dtype:
+            raise ResourceError(f"level {number} of {name} needs the shape {shape} and the dtype {levels[0].dtype}")
     if not is_storage:  # it is only read, so a copy does no harm
-        array = np.require(array, requirements=["C", "A"])
-    check_memory(array, name, resource.is_written, array.itemsize)
-    sizes = [extents[0].get(axis, 1) for axis in ("width", "height", "depth", "layers", "faces", "samples")]
-    words = [*sizes[:3], sizes[3] * sizes[4], sizes[5], len(levels)]
-    if len(levels) > 1:
-        starts = [0, *itertools.accumulate(level.size // extents[0]["channels"] for level in levels[:-1])]
-        words += starts + [0] * (MAX_LEVELS - len(starts))
-    state = None if is_storage else texture.state
-    slot = Slot(1, array.nbytes >= HUGE, encoding=encoding, bits=bits, has_levels=len(levels) > 1, sampler=state)
-    return Bound(slot, array, words)
+        levels = [level if level.flags.c_contiguous and level.flags.aligned else level.copy() for level in levels]
+    for level in levels if is_storage else []:
+        check_memory(level, name, resource.is_written, level.itemsize)
+
+    sizes = [extents.get(axis, 1) for axis in (*_HALVED, "layers", "faces", "samples")]
+    words = [*sizes[:3], sizes[3] * sizes[4], sizes[5], len(levels), 0, *texture.words]
+    look = Look("srgb" if texture.srgb else encoding, bits, len(levels) > 1, texture.swizzle, texture.state)
+    slot = Slot(1, levels[0].nbytes >= abi.HUGE, looks=(look,))
+    return _BoundLevels(slot, levels, words) if look.has_levels else Bound(slot, levels[0], words)
 
 
 def _extents(name: str, image: ImageType, array: Array) -> dict[str, int]:

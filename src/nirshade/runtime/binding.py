@@ -7,12 +7,12 @@ from typing import Any
 
 from nirshade import limits
 from nirshade.cpu import abi
-from nirshade.cpu.abi import SamplerState, Slot
+from nirshade.cpu.abi import Slot
 from nirshade.errors import ResourceError
 from nirshade.nir import types
 from nirshade.nir.types import ImageType
 from nirshade.runtime.bind_buffer import bind_buffer
-from nirshade.runtime.bind_image import bind_image, bind_sampler
+from nirshade.runtime.bind_image import bind_image, bind_sampler, complete_words
 from nirshade.runtime.bound import Bound
 from nirshade.runtime.interface import Interface, Resource
 
@@ -31,7 +31,10 @@ class Binding:
             elif resource.is_used and resource.type is not types.SAMPLER:  # without one, each texture's own applies
                 raise ResourceError(f"{resource.label} is missing; it needs {_wanted(resource)}")
         self.slots = tuple([self._slot(resource) for resource in interface.resources])
-        self.words = [word for descriptors in self._bound.values() for bound in descriptors for word in bound.words]
+        self.words: list[int] = []
+        for resource, slot in zip(interface.resources, self.slots, strict=True):
+            for bound in self._bound.get(resource, []):
+                self.words += complete_words(bound, slot) if slot.looks else bound.words
 
     def _slot(self, resource: Resource) -> Slot:
         if resource not in self._bound:
@@ -41,19 +44,15 @@ class Binding:
             other
             for other, theirs in self._bound.items()
             if other is not resource and (other.is_written or resource.is_written)
-            if any(a.overlaps(b) for a in descriptors for b in theirs)
+            if any(a.overlaps(b) or b.overlaps(a) for a in descriptors for b in theirs)
         ]
         for other in sharing:
             if (resource.is_restrict or other.is_restrict) and other not in resource.aliases:
                 raise ResourceError(f"{resource.label} shares memory with {other.label}, but one is declared restrict")
         is_huge = any(bound.slot.is_huge for bound in descriptors)
         is_constant = not resource.is_written and not sharing
-        return Slot(len(descriptors), is_huge, is_constant, bool(sharing), *_appearance(descriptors[0]))
-
-
-def _appearance(bound: Bound) -> tuple[str, tuple[int, ...], bool, SamplerState | None]:
-    slot = bound.slot
-    return slot.encoding, slot.bits, slot.has_levels, slot.sampler
+        looks = tuple(sorted({look for bound in descriptors for look in bound.slot.looks}))
+        return Slot(len(descriptors), is_huge, is_constant, bool(sharing), looks)
 
 
 def _wanted(resource: Resource) -> str:
@@ -85,7 +84,4 @@ def _bind_all(resource: Resource, value: Any) -> list[Bound]:
         raise ResourceError(
             f"{resource.label} is an array, so it needs a list of {count or f'1 to {limits.DESCRIPTORS}'}"
         )
-    descriptors = [_bind_one(resource, item) for item in value]
-    if len(set(map(_appearance, descriptors))) > 1:
-        raise ResourceError(f"the elements of {resource.label} must agree in format, sampler, and having mip levels")
-    return descriptors
+    return [_bind_one(resource, item) for item in value]
