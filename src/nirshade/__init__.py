@@ -6,12 +6,15 @@ from nirshade.errors import CompileError, Diagnostic, Error, ResourceError, Shad
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from nirshade.drawing import draw, resolve
+    from nirshade.graphics.blend import Blend
     from nirshade.reflection import Reflection
     from nirshade.runtime.texture import Sampler, Texture
     from nirshade.shader import Shader, check, compile, link, load, preprocess
 
 __version__ = "0.1.0"
 __all__ = [
+    "Blend",
     "CompileError",
     "Diagnostic",
     "Error",
@@ -24,13 +27,18 @@ __all__ = [
     "UsageError",
     "check",
     "compile",
+    "draw",
     "link",
     "load",
     "preprocess",
+    "resolve",
 ]
 
 # Imported on first use, so that `import nirshade` costs next to nothing, and NumPy and LLVM load only to run a shader.
 _HOMES = {
+    "Blend": "graphics.blend",
+    "draw": "drawing",
+    "resolve": "drawing",
     "Reflection": "reflection",
     "Sampler": "runtime.texture",
     "Texture": "runtime.texture",

@@ -27,6 +27,13 @@ def is_subgroup_op(instr: Instr) -> bool:
     return op is not intrinsics.BARRIER and intrinsics.EXECUTION_SCOPE in (op.indices or ())
 
 
+def sees_subgroups(shader: Shader) -> bool:
+    """The shader must have been inlined."""
+    function = shader.entry_points[0].function
+    builtins = [variable.qualifiers.text("builtin") for variable in used_variables([function])]
+    return any(map(is_subgroup_op, instructions(function.body))) or any("Subgroup" in name for name in builtins)
+
+
 def _weight(instr: Instr) -> int:
     """Roughly the instructions that it becomes."""
     if uses_image(instr):
@@ -93,9 +100,7 @@ class Launch:
         repeated = [instr for loop in loops for region in loop.regions for instr in instructions(region)]
         self.may_wait = any(map(_may_wait, repeated))
         self.walks_rows = any(instr.op is structure.DEREF_ARRAY and _is_row_start(instr.srcs[1]) for instr in repeated)
-        self.sees_subgroups = any(map(is_subgroup_op, instrs)) or any(
-            "Subgroup" in variable.qualifiers.text("builtin") for variable in variables
-        )
+        self.sees_subgroups = sees_subgroups(shader)
         self.sees_workgroup = (
             self.sees_subgroups
             or self.may_wait  # for a lock that another workgroup holds, which must then not be in the same gang

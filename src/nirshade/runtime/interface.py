@@ -93,6 +93,13 @@ class Interface:
                     members = [deref.indices[0] for deref in path if deref.op is structure.DEREF_STRUCT]
                     resource.unused_members = resource.unused_members - {members[0]} if members else frozenset()
 
+    def has(self, key: object) -> bool:
+        return key in self._by_key or key in self._by_member
+
+    def members(self, key: object) -> list[str]:
+        """Of the block with that key."""
+        return [member for resource in self._by_key.get(key, []) for member in resource.members]
+
     def assign(self, given: Mapping[Any, Any]) -> dict[Resource, Any]:
         """What the caller means for each resource."""
         values: dict[Resource, Any] = {}
@@ -101,7 +108,9 @@ class Interface:
             if isinstance(key, tuple):  # as in Vulkan, a binding that the shader lacks is harmless
                 meant = self._by_key.get(key, [])
             else:
-                meant = [self._only(key, self._by_key.get(key) or self._by_member.get(key) or self._unknown(key))]
+                if not self.has(key):
+                    raise unknown_resource(key, [self])
+                meant = [self._only(key, self._by_key.get(key) or self._by_member[key])]
                 is_whole_buffer = meant[0].variable.mode is modes.MEM_SSBO and len(meant[0].members) == 1
                 if key not in self._by_key and not is_whole_buffer:
                     by_member.setdefault(meant[0], {})[key] = value
@@ -126,13 +135,13 @@ class Interface:
             raise ResourceError(f"{key!r} could be {' or '.join(resource.label for resource in found)}")
         return found[0]
 
-    def _unknown(self, key: object) -> list[Resource]:
-        names = [name for name in [*self._by_key, *self._by_member] if isinstance(name, str)]
-        close = difflib.get_close_matches(str(key), names, 1)
-        hint = (
-            f"did you mean {close[0]!r}?" if close else f"it has {', '.join(r.label for r in self.resources) or 'none'}"
-        )
-        raise ResourceError(f"the shader has no resource {key!r}; {hint}")
+
+def unknown_resource(key: object, interfaces: list[Interface]) -> ResourceError:
+    resources = [resource for interface in interfaces for resource in interface.resources]
+    close = difflib.get_close_matches(str(key), [name for r in resources for name in r.names + r.members], 1)
+    labels = ", ".join(dict.fromkeys(resource.label for resource in resources)) or "none"
+    hint = f"did you mean {close[0]!r}?" if close else f"it has {labels}"
+    return ResourceError(f"the shader has no resource {key!r}; {hint}")
 
 
 def _are_alike(a: Resource, b: Resource) -> bool:

@@ -1,0 +1,133 @@
+"""The public face of the rasteriser: `draw` and `resolve`."""
+
+from __future__ import annotations
+
+import functools
+import operator
+import weakref
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nirshade.errors import ResourceError, UsageError
+from nirshade.graphics.assembly import assemble, assemble_indexed
+from nirshade.graphics.attributes import Attributes
+from nirshade.graphics.options import Options, span
+from nirshade.graphics.pipeline import Pipeline
+from nirshade.graphics.resolve import resolve_program
+from nirshade.graphics.stage import Stage
+from nirshade.graphics.targets import Targets, pixels_of
+from nirshade.runtime.texture import Texture
+from nirshade.runtime.threads import Budget
+from nirshade.shader import Shader, compile, link
+
+_pipelines: weakref.WeakKeyDictionary[Shader, weakref.WeakKeyDictionary[Shader, Pipeline]] = weakref.WeakKeyDictionary()
+
+
+def draw(
+    vertex: Shader,
+    fragment: Shader | None,
+    attributes: Mapping[Any, Any] | NDArray[Any] | None = None,
+    resources: Mapping[Any, Any] | None = None,
+    color: Any = None,
+    depth: NDArray[Any] | None = None,
+    indices: Any = None,
+    instances: int | range = 1,
+    topology: str = "triangles",
+    *,
+    vertices: int | range | None = None,
+    instance_attributes: Mapping[Any, Any] | NDArray[Any] | None = None,
+    base_vertex: int = 0,
+    primitive_restart: bool = False,
+    timeout: float | None = None,
+    threads: int | None = None,
+    isa: str = "host",
+    **state: Any,
+) -> None:
+    """Draws triangles, lines or points into the arrays of the list `color` and into `depth`, on the CPU.
+
+    `attributes` has an array for each input of the vertex shader, by name or location, and `resources` is as for
+    `Shader.dispatch`, for both stages. If anything is missing or wrong, UsageError is raised before anything runs.
+
+    The fixed-function `state` is: `convention` ("vulkan" or "opengl"), `viewport`, `scissor`, `cull`, `front_face`,
+    `line_width`, `clip_distances`, `depth_test`, `depth_write`, `depth_clamp`, `blend`, `blend_constant`,
+    `color_mask`, `sample_shading` and `alpha_to_coverage`.
+    """
+    for name in state.keys() - Options.__dataclass_fields__.keys():
+        if name in ("geometry", "tessellation", "tess_control", "tess_evaluation"):
+            raise UsageError("geometry and tessellation shaders compile, but do not run")
+        raise TypeError(f"draw() got an unexpected keyword argument {name!r}")
+    options, budget, targets = Options(**state), Budget(threads, timeout), Targets(color, depth)
+    pipeline = pipeline_of(vertex, fragment or _nothing())
+    by_rate = {"vertex": attributes, "instance": instance_attributes}
+    arrays = Attributes(pipeline.vertex.declared, pipeline.used, {k: v for k, v in by_rate.items() if v is not None})
+    is_opengl, base_vertex = pipeline.is_opengl(options), operator.index(base_vertex)
+    if indices is not None:
+        if vertices is not None:
+            raise UsageError("give vertices or indices, not both; a slice of the indices draws a part")
+        is_strict = pipeline.vertex.writes_memory
+        assembly = assemble_indexed(topology, indices, base_vertex, primitive_restart, is_opengl, is_strict)
+    else:
+        count = arrays.count("vertex") if vertices is None else vertices
+        if count is None:
+            raise UsageError("no attribute tells how many vertices there are, so give vertices or indices")
+        assembly = assemble(topology, span("vertices", count), is_opengl)
+        base_vertex = 0 if is_opengl else span("vertices", count).start
+    instances = span("instances", instances)
+    for rate, drawn in (("vertex", assembly.vertices), ("instance", instances)):
+        arrays.check_reach(rate, drawn[-1] if len(drawn) else -1)
+    pipeline.draw(assembly, instances, base_vertex, arrays, resources or {}, targets, options, budget, isa)
+
+
+def resolve(samples: NDArray[Any] | Texture, *, srgb: bool = False) -> NDArray[Any]:
+    """A new image from one shaped `(height, width, samples[, channels])`: the mean of each pixel's samples.
+
+    With `srgb` that is taken in linear light. Integers of 32 bits have no mean, so they give their first sample.
+    """
+    array = pixels_of(samples, "resolve")
+    if array.ndim not in (3, 4) or not array.size:
+        raise ResourceError(f"resolve needs the shape (height, width, samples[, channels]), not {array.shape}")
+    result = array[:, :, 0].copy()
+    if array.shape[2] > 1 and (array.dtype.kind == "f" or array.itemsize <= 2):
+        images: list[Any] = [np.ascontiguousarray(array), result]
+        if srgb or getattr(samples, "srgb", False):
+            images = [Texture(image, srgb=True) for image in images]
+        resources = {"gl_Samples": images[0], "gl_Resolved": images[1]}
+        resolve_program(array.shape[2]).dispatch(array.shape[1::-1], resources, None, None, 16, "host")
+    return result
+
+
+@functools.cache
+def _nothing() -> Shader:
+    return compile("#version 450\nvoid main() {}", stage="frag")
+
+
+def _only(shader: Shader, stage: str, role: str) -> Shader:
+    if not isinstance(shader, Shader):
+        raise UsageError(f"the {role} shader must be a Shader from load or compile, not {type(shader).__name__}")
+    stages = [entry.stage.name for entry in shader._nir(False).entry_points]
+    if stage not in stages:
+        why = "; geometry and tessellation shaders compile, but do not run" * (stages[0] in ("geom", "tesc", "tese"))
+        raise UsageError(f"{shader._source.file} is {' and '.join(stages)}, not a {role} shader{why}")
+    return shader if len(stages) == 1 else Shader(shader._source.replaced(stage=stage), shader._optimize)
+
+
+def _origin(fragment: Shader, stage: Stage) -> str | None:
+    """GLSL of no particular dialect follows the draw's convention, unless it declares otherwise."""
+    translation = fragment._source.translation
+    if translation and translation.options.target_env is None and "OriginUpperLeft" in stage.modes:
+        return "upper" if "upper" in str(translation.unit().layout.get("gl_FragCoord")) else None
+    return "lower" if "OriginLowerLeft" in stage.modes else "upper"
+
+
+def pipeline_of(vertex: Shader, fragment: Shader) -> Pipeline:
+    """It is kept for as long as both shaders are."""
+    known = _pipelines.get(vertex) if isinstance(vertex, Shader) and isinstance(fragment, Shader) else None
+    if known is None or fragment not in known:
+        linked = link(_only(vertex, "vert", "vertex"), _only(fragment, "frag", "fragment"))
+        first, second = (Stage(one._source.read, repr(one._source.replaced(file="")), one._optimize) for one in linked)
+        known = _pipelines.setdefault(vertex, weakref.WeakKeyDictionary())
+        known[fragment] = Pipeline(first, second, _origin(linked[1], second))
+    return known[fragment]
