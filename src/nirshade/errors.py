@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 
 class Error(Exception):
     """The base of all of them."""
@@ -50,10 +54,10 @@ class Diagnostic:
         place = ":".join(str(part) for part in (self.file, self.line, self.column) if part is not None)
         offset = "" if self.word is None else f" (at word {self.word})"
         label = paint(f"{self.severity}:", _COLORS[self.severity])
-        lines = [f"{paint(f'{place}: ' if place else '', '1')}{label} {_printable(self.message)}{offset}"]
+        lines = [f"{paint(f'{place}: ' if place else '', '1')}{label} {printable(self.message)}{offset}"]
         if self.source_line and self.column:
             start = max(0, self.column - _EXCERPT // 2) if len(self.source_line) > _EXCERPT else 0
-            shown = _printable(self.source_line[start : start + _EXCERPT].rstrip())
+            shown = printable(self.source_line[start : start + _EXCERPT].rstrip())
             indent = "".join(c if c == "\t" else " " for c in shown[: self.column - 1 - start])
             caret = "^" + "~" * (min(self.length, len(shown) - len(indent)) - 1)
             lines += [f"{self.line:5} | {shown}", f"{'':{len(f'{self.line:5}')}} | {indent}{paint(caret, '1;32')}"]
@@ -71,7 +75,7 @@ class Diagnostic:
         return f"<Diagnostic {self.render().splitlines()[0]}>"
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A shader's text must not steer the terminal that shows it."""
     return "".join(c if c.isprintable() or c in "\t\n" else "?" for c in text)
 
@@ -97,6 +101,21 @@ class ResourceError(UsageError):
 
 class ShaderTimeoutError(Error, TimeoutError):
     """A shader was stopped at its timeout. What it wrote until then stays written."""
+
+
+class SanitizerError(Error):
+    """A shader ran to its end, but did something that is undefined or that makes its results worthless.
+
+    `result` is what the call would have returned.
+    """
+
+    def __init__(self, findings: list[Any], result: Any = None) -> None:
+        super().__init__(findings, result)
+        self.findings = findings
+        self.result = result
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.findings))
 
 
 class InvalidIRError(Error):

@@ -71,14 +71,16 @@ class Translation:
     def _parse(self, file: str, text: str, log: Log, earlier: list[ir.Unit]) -> ir.Unit:
         options, source = self.options, self.preprocess(file, text, log)
         language, start = source.language, start_of(file)
-        name = source.stage or options.stage or (earlier[0].stage if earlier else self.default_stage)
+        words = {token.text for token in source.tokens}
+        is_library = len(self.texts) == 1 and not options.entry_point and "main" not in words
+        default = "frag" if is_library else self.default_stage
+        name = source.stage or options.stage or (earlier[0].stage if earlier else default)
         if name is None:
             raise log.fatal(start, f"the stage is not known; {_ADVICE}")
         language.set_stage(name)
         unit = ir.Unit(start, name, language.version, language.is_es)
         unit.is_opengl, unit.entry_point = language.is_opengl, options.entry_point or "main"
         unit.sources = {file: text, **self.includes.texts}
-        words = {token.text for token in source.tokens}
         unit.has_precise = "precise" in words
         has_subgroups = any([word.startswith(_SUBGROUP_WORDS) for word in words])
         is_free = options.target_env in (None, "opengl")
@@ -122,16 +124,18 @@ class Translation:
         log.check()
         return log.warnings
 
-    def link(self, log: Log) -> ir.Unit:
+    def link(self, log: Log, may_be_library: bool = False) -> ir.Unit:
         """A new unit, with only the locations and bindings that its sources give."""
         unit = stage.link_stage(self._units(log), log)
+        if not (may_be_library and any([signature.body is not None for signature in unit.signatures])):
+            stage.require_main(unit, log)
         locations.check_locations(unit, log)
         return unit
 
     def unit(self) -> ir.Unit:
         if self._unit is None:
             log, options = Log(), self.options
-            unit = self.link(log)
+            unit = self.link(log, not options.entry_point)
             labelled = {(variable.mode, variable.label): variable for variable in unit.variables}
             for mode, label, qualifier, number in self.placements:
                 labelled[mode, label].qualifiers[qualifier] = number
@@ -142,9 +146,16 @@ class Translation:
             self._unit, self.warnings = unit, log.warnings
         return self._unit
 
-    def to_nir(self) -> nir.Shader:
-        shader = lower_unit(self.unit(), self.language != "glsl")
-        if self.language != "glsl":
+    @property
+    def is_library(self) -> bool:
+        """Whether it has functions but no main, so that all it can do is have them called."""
+        return self.unit().main() is None
+
+    def to_nir(self, for_debugging: bool = False) -> nir.Shader:
+        if not for_debugging:
+            stage.require_main(self.unit(), Log())
+        shader = lower_unit(self.unit(), self.language != "glsl", for_debugging)
+        if self.language != "glsl" and shader.entry_points:
             from nirshade.glsl.sexp.reader import check_lowered
 
             check_lowered(shader, self.unit())

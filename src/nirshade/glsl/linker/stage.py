@@ -29,23 +29,32 @@ _MUST_AGREE: Final = ("location", "location_frac", "binding", "descriptor_set", 
 
 
 def link_stage(units: list[ir.Unit], log: Log) -> ir.Unit:
+    """The result may be a library, with no main."""
     unit = units[0]
     if len(units) > 1:
         _Merger(unit, log).merge(units[1:])
     main = unit.main()
-    if main is None:
+    if main is not None:
+        _check_layout(unit, main, log)
+    check_calls(unit, log, [] if main is None else [main])
+    unit.variables = [variable for variable in unit.variables if _is_kept(variable)]
+    size_arrays(unit, log)
+    check_outputs(unit, log)
+    return unit
+
+
+def require_main(unit: ir.Unit, log: Log) -> None:
+    if unit.main() is None:
         known = [signature.name for signature in unit.signatures]
         raise log.fatal(unit.loc, f"the shader has no 'void {unit.entry_point}()'{suggestion(unit.entry_point, known)}")
+
+
+def _check_layout(unit: ir.Unit, main: ir.Signature, log: Log) -> None:
     for key, wanted in _NEEDED.get(unit.stage, {}).items():
         if key not in unit.layout:
             log.error(main.loc, f"a {STAGE_NAMES[unit.stage]} shader needs {wanted}")
     if unit.stage == "comp" and unit.is_opengl and not any([key.startswith("local_size") for key in unit.layout]):
         log.error(main.loc, "a compute shader needs layout(local_size_x = N) in")
-    check_calls(unit, log, [main])
-    unit.variables = [variable for variable in unit.variables if _is_kept(variable)]
-    size_arrays(unit, log)
-    check_outputs(unit, log)
-    return unit
 
 
 def _is_kept(variable: ir.Variable) -> bool:

@@ -11,14 +11,16 @@ from nirshade.glsl.log import note
 from nirshade.glsl.to_nir.intrinsics import lower_intrinsic
 from nirshade.glsl.to_nir.rvalues import Rvalues
 from nirshade.glsl.to_nir.variables import Globals, decorations, is_constant
-from nirshade.nir import intrinsics, structure, types
+from nirshade.nir import intrinsics, modes, structure, types
 from nirshade.nir import ir as nir
 from nirshade.nir.builder import Builder
 from nirshade.nir.ir import Value
 from nirshade.nir.op import OPS, Op
-from nirshade.nir.types import Type
+from nirshade.nir.qualifiers import Qualifiers
+from nirshade.nir.types import ImageType, Type
 
-_INITIALIZE: Final = "initialize_globals"
+INITIALIZE_GLOBALS: Final = "initialize_globals"
+_OUT: Final = Qualifiers({"writeonly": None})
 
 
 class _CheckedBuilder(Builder):
@@ -32,11 +34,17 @@ class _CheckedBuilder(Builder):
 class Functions:
     """A function is lowered once for each set of types that its opaque arguments have, since an image's format is part
     of its type in NIR but not in GLSL. `is_checked` is for IR that the parser did not make.
+
+    `for_debugging` keeps what only debug/ can use: a declaration stores an undef, an `out` parameter is writeonly, and
+    what the user did not write, such as a temporary or the jump that ends a block, has no name or no location.
     """
 
-    def __init__(self, shared: Globals, is_checked: bool) -> None:
+    def __init__(self, shared: Globals, is_checked: bool, for_debugging: bool) -> None:
         self.shared = shared
         self.is_checked = is_checked
+        self.for_debugging = for_debugging
+        self.setup = ir.Signature(shared.unit.loc, INITIALIZE_GLOBALS, types.VOID, [])
+        self.setup.body = shared.unit.initializers
         self.made: dict[tuple[ir.Signature, tuple[Type, ...]], nir.Function] = {}
         self.pending: list[tuple[ir.Signature, nir.Function]] = []
 
@@ -45,9 +53,27 @@ class Functions:
             function = self.made[signature, given] = nir.Function(signature.name, self.shared.type(signature.result))
             function.qualifiers = decorations(signature.qualifiers)
             function.params = [nir.Param(p.name, type) for p, type in zip(signature.params, given, strict=True)]
+            for variable, param in zip(signature.params, function.params, strict=True):
+                if self.for_debugging and variable.mode == "out":
+                    param.qualifiers = _OUT
             self.shared.shader.functions.append(function)
             self.pending.append((signature, function))
         return self.made[signature, given]
+
+    def get_all(self) -> None:
+        """Every function that is defined, and calls only such."""
+        known: dict[ir.Signature, bool] = {}
+        for signature in [*self.shared.unit.signatures, self.setup]:
+            if _is_complete(signature, known):
+                self.get(signature, tuple([self._passed_as(param) for param in signature.params]))
+
+    def _passed_as(self, param: ir.Variable) -> Type:
+        type = self.shared.type(param.type)
+        if not param.type.is_opaque:
+            return types.pointer(modes.FUNCTION_TEMP, type) if "out" in param.mode else type
+        element = types.without_arrays(type)
+        is_image = isinstance(element, ImageType) and element.kind == "image"
+        return types.pointer(modes.IMAGE if is_image else modes.UNIFORM, type)
 
     def lower_pending(self) -> None:
         unit = self.shared.unit
@@ -55,10 +81,17 @@ class Functions:
             signature, function = self.pending.pop()
             body = signature.body or []
             if signature.name == unit.entry_point and not signature.params and unit.initializers:
-                setup = ir.Signature(signature.loc, _INITIALIZE, types.VOID, [])
-                setup.body = unit.initializers
-                body = [ir.Call(signature.loc, setup, None, []), *body]
+                self.setup.loc = signature.loc
+                body = [ir.Call(signature.loc, self.setup, None, []), *body]
             _Body(self, signature, function).lower(body)
+
+
+def _is_complete(signature: ir.Signature, known: dict[ir.Signature, bool]) -> bool:
+    if signature not in known:
+        calls = [node for node in ir.statements(signature.body or []) if isinstance(node, ir.Call)]
+        callees = [call.callee for call in calls if not call.callee.is_builtin]
+        known[signature] = signature.body is not None and all([_is_complete(callee, known) for callee in callees])
+    return known[signature]
 
 
 class _Body(Rvalues):
@@ -82,7 +115,14 @@ class _Body(Rvalues):
             else:
                 b.store(self.variable(variable), param)
         if self.statements(body):
-            b.jump(structure.RETURN, None, [] if function.result is types.VOID else [b.shader.undef(function.result)])
+            self._end(
+                structure.RETURN, None, [] if function.result is types.VOID else [b.shader.undef(function.result)]
+            )
+
+    def _end(self, op: Op, target: nir.Label | None, srcs: list[Value]) -> None:
+        if self.functions.for_debugging:
+            self.b.loc = None
+        self.b.jump(op, target, srcs)
 
     def statements(self, body: list[ir.Node]) -> bool:
         """Whether control can reach their end."""
@@ -104,7 +144,7 @@ class _Body(Rvalues):
             if node.is_value and node.initializer is not None:
                 self.values[node] = self.value(node.initializer)
             elif not node.is_value and not is_constant(node):
-                self.variable(node)
+                self._declare(node)
         elif isinstance(node, ir.Call):
             self._call(node)
         elif isinstance(node, ir.Jump):
@@ -125,6 +165,12 @@ class _Body(Rvalues):
             self._switch(node)
         return True
 
+    def _declare(self, node: ir.Variable) -> None:
+        pointer = self.variable(node)
+        if self.functions.for_debugging and isinstance(pointer, nir.Variable):
+            pointer.name = "" if node.mode == "temporary" else pointer.name
+            self.b.store(pointer, self.b.shader.undef(pointer.pointee))
+
     def _add(self, construct: nir.Construct, hints: tuple[int, ...]) -> None:
         construct.indices = hints
         self.b.add_construct(construct)
@@ -132,7 +178,7 @@ class _Body(Rvalues):
     def _region(self, region: nir.Region, body: list[ir.Node], op: Op, target: nir.Label) -> None:
         self.b.enter(region)
         if self.statements(body):
-            self.b.jump(op, target)
+            self._end(op, target, [])
         self.b.leave()
 
     def _switch(self, node: ir.Switch) -> None:

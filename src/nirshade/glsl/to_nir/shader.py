@@ -33,8 +33,8 @@ _DEFAULTS: Final[dict[str, ir.QualifierMap]] = {
 }
 
 
-def lower_unit(unit: ir.Unit, is_checked: bool) -> nir.Shader:
-    """Only the functions that the entry point reaches. `is_checked` is for IR that the parser did not make."""
+def lower_unit(unit: ir.Unit, is_checked: bool, for_debugging: bool) -> nir.Shader:
+    """Only the functions that the entry point reaches, unless `for_debugging`. Functions explains both flags."""
     shader = nir.Shader()
     shader.spirv_version = unit.spirv_version
     shader.language = ("ESSL" if unit.is_es else "GLSL", unit.version)
@@ -42,7 +42,7 @@ def lower_unit(unit: ir.Unit, is_checked: bool) -> nir.Shader:
     shared = Globals(unit, shader)
     _lower_spec_constants(shared)
     shared.declare_all()
-    functions = Functions(shared, is_checked)
+    functions = Functions(shared, is_checked, for_debugging)
     main = unit.main()
     if main is not None:
         stage = next(stage for stage in modes.STAGES if stage.name == unit.stage)
@@ -51,7 +51,9 @@ def lower_unit(unit: ir.Unit, is_checked: bool) -> nir.Shader:
         entry.modes = _execution_modes(unit)
         entry.workgroup_size = [_extent(shared, axis) for axis in "xyz"] if unit.stage == "comp" else []
         shader.entry_points.append(entry)
-        functions.lower_pending()
+    if for_debugging:
+        functions.get_all()
+    functions.lower_pending()
     return shader
 
 
