@@ -254,7 +254,7 @@ def test_several_entry_points():
 def test_every_operation_can_be_written():
     only_for_back_ends = {"imul_high", "umul_high", "uclz", "f2i32_in_range"}
     missing = {op.name for op in OPS.values() if op.kind != "control" and not op.spirv and op not in WRITERS}
-    assert missing == only_for_back_ends | {"terminate"}  # which ends a block, so control_flow.py writes it
+    assert missing == only_for_back_ends
 
 
 def words_of(module):

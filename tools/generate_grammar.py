@@ -20,12 +20,12 @@ ENUMERATIONS = {
     "ImageFormat": "IMAGE_FORMATS",
     "SourceLanguage": "SOURCE_LANGUAGES",
 }
-LETTERS = {"IdResultType": "T", "IdResult": "R", "LiteralInteger": "l", "ImageOperands": "li*"}
+LETTERS = {"IdResultType": "T", "IdResult": "R", "LiteralInteger": "l", "ImageOperands": "li*", "MemoryAccess": "m"}
 HEADER = '''"""SPIR-V's names and numbers. Made by tools/generate_grammar.py; do not edit.
 
 The data is from the Khronos Group's SPIRV-Headers (MIT licence), revision {major_version}.{minor_version}.{revision}.
-In a list of operands, T is the result type, R the result, i an id, l a literal word, and x anything else; a `*`
-repeats the one before it.
+In a list of operands, T is the result type, R the result, i an id, l a literal word, m memory operands, and x
+anything else; a `*` repeats the one before it.
 """
 
 from typing import Final

@@ -19,7 +19,9 @@ _BLOCK_KINDS: Final = {
     modes.MEM_SSBO: "storage_buffer",
     modes.MEM_PUSH_CONST: "push_constant",
     modes.ATOMIC_COUNTER: "atomic_counter",
+    modes.SHADER_RECORD: "shader_record",
 }
+_HANDLE_KINDS: Final = {types.SAMPLER: "sampler", types.ACCELERATION_STRUCTURE: "acceleration_structure"}
 _IMAGE_KINDS: Final = {"sampler": "combined_image_sampler", "texture": "sampled_image", "image": "storage_image"}
 
 
@@ -32,6 +34,21 @@ class Member(NamedTuple):
     matrix_stride: int | None
     row_major: bool | None
     members: list[Member] | None  # of a struct, or of the elements of an array of structs
+    reference: int | None  # for a buffer reference or an array of them, its place in `Reflection.references`
+
+
+class Reference(NamedTuple):
+    name: str
+    type: str  # of what it refers to
+    size: int
+    members: list[Member] | None
+
+
+class Payload(NamedTuple):
+    name: str
+    kind: str
+    type: str
+    location: int | None
 
 
 class Varying(NamedTuple):
@@ -82,13 +99,15 @@ class Reflection(NamedTuple):
     resources: list[Resource]
     push_constants: list[Resource]
     spec_constants: list[SpecConstant]
+    payloads: list[Payload] | None
+    references: list[Reference] | None
 
     def to_json(self) -> str:
         return json.dumps(_plain(self), indent=2) + "\n"
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, (Reflection, Resource, Member, Varying, SpecConstant)):
+    if isinstance(value, (Reflection, Resource, Member, Varying, SpecConstant, Reference, Payload)):
         return {name: _plain(field) for name, field in value._asdict().items() if field is not None}
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)  # JSON has no such numbers
@@ -98,10 +117,21 @@ def _plain(value: object) -> object:
 def reflect(shader: Shader, entry: EntryPoint, used: set[Variable]) -> Reflection:
     interface = [variable for variable in shader.variables if variable in entry.interface]
     varyings = [variable for variable in interface if variable.mode.storage_class in ("Input", "Output")]
+    places = {reference: i for i, reference in enumerate(shader.referents)}
     resources = [
-        _resource(variable, variable in used)
+        _resource(variable, variable in used, places)
         for variable in shader.variables
         if variable.mode.is_interface and variable.mode.storage_class not in ("Input", "Output")
+        if variable.mode not in modes.PAYLOADS
+    ]
+    payloads = [
+        Payload(v.name, v.mode.name.removeprefix("mem_"), v.pointee.name, _optional(v.qualifiers, "location"))
+        for v in shader.variables
+        if v.mode in modes.PAYLOADS and (v in interface or v in used or len(shader.entry_points) == 1)
+    ]
+    references = [
+        Reference(reference.name, referent.name, _declared_size(Layout(referent)), _members(Layout(referent), places))
+        for reference, referent in shader.referents.items()
     ]
     specs = [
         (spec, default_value(shader, spec).number)
@@ -126,6 +156,8 @@ def reflect(shader: Shader, entry: EntryPoint, used: set[Variable]) -> Reflectio
             )
             for spec, number in specs
         ],
+        payloads=payloads or None,
+        references=references or None,
     )
 
 
@@ -169,13 +201,13 @@ def _varying(variable: Variable) -> Varying:
 
 def _kind(variable: Variable, element: Type) -> str:
     if not isinstance(element, ImageType):
-        return _BLOCK_KINDS.get(variable.mode, "sampler" if element is types.SAMPLER else "uniform")
+        return _BLOCK_KINDS.get(variable.mode, _HANDLE_KINDS.get(element, "uniform"))
     if element.dim.name == "Buffer":
         return "storage_texel_buffer" if element.kind == "image" else "uniform_texel_buffer"
     return {"Subpass": "input_attachment", "Tile": "tile_image"}.get(element.dim.name) or _IMAGE_KINDS[element.kind]
 
 
-def _resource(variable: Variable, is_used: bool) -> Resource:
+def _resource(variable: Variable, is_used: bool, places: dict[Type, int]) -> Resource:
     own, element, lengths = variable.qualifiers, variable.pointee, []
     while isinstance(element, ArrayType):
         lengths.append(element.count)
@@ -185,7 +217,7 @@ def _resource(variable: Variable, is_used: bool) -> Resource:
     if block and isinstance(element, StructType):  # glslang puts a block's memory qualifiers on every member
         access = ("coherent", "readonly", "restrict", "volatile", "writeonly")
         flags += [name for name in access if name not in own and all(name in m.qualifiers for m in element.members)]
-    is_bound = kind != "push_constant" and (kind != "uniform" or "binding" in own)
+    is_bound = kind not in ("push_constant", "shader_record") and (kind != "uniform" or "binding" in own)
     return Resource(
         name=(block and element.name) or variable.name,
         kind=kind,
@@ -197,7 +229,7 @@ def _resource(variable: Variable, is_used: bool) -> Resource:
         qualifiers=flags,
         instance=variable.name if block else None,
         size=_declared_size(block) if block else None,
-        members=_members(block) if block else None,
+        members=_members(block, places) if block else None,
         format=element.format or None if isinstance(element, ImageType) else None,
         location=_optional(own, "location"),
         input_attachment_index=_optional(own, "input_attachment_index"),
@@ -214,7 +246,7 @@ def _declared_size(layout: Layout) -> int:
     return type.count * layout.stride if isinstance(type, ArrayType) else layout.size
 
 
-def _members(layout: Layout) -> list[Member] | None:
+def _members(layout: Layout, places: dict[Type, int]) -> list[Member] | None:
     while isinstance(layout.type, ArrayType):
         layout = layout.child(0)
     if not isinstance(layout.type, StructType):
@@ -228,7 +260,8 @@ def _members(layout: Layout) -> list[Member] | None:
             array_stride=layout.child(i).stride if isinstance(member.type, ArrayType) else None,
             matrix_stride=_optional(member.qualifiers, "matrix_stride"),
             row_major="row_major" in member.qualifiers if "matrix_stride" in member.qualifiers else None,
-            members=_members(layout.child(i)),
+            members=_members(layout.child(i), places),
+            reference=places.get(types.without_arrays(member.type)),
         )
         for i, member in enumerate(layout.type.members)
     ]

@@ -60,6 +60,28 @@ BUILTINS: Final = {
     "SubgroupGtMask": ("", "SUBGROUP_GT_MASK"),
     "SubgroupLeMask": ("", "SUBGROUP_LE_MASK"),
     "SubgroupLtMask": ("", "SUBGROUP_LT_MASK"),
+    "BaryCoordKHR": ("", "BARYCENTRIC_PERSP_COORD"),
+    "BaryCoordNoPerspKHR": ("", "BARYCENTRIC_LINEAR_COORD"),
+    "CullPrimitiveEXT": ("VARYING_SLOT_CULL_PRIMITIVE", ""),
+    **{
+        f"Primitive{shape}IndicesEXT": ("VARYING_SLOT_PRIMITIVE_INDICES", "") for shape in ("Point", "Line", "Triangle")
+    },
+    "LaunchIdKHR": ("", "RAY_LAUNCH_ID"),
+    "LaunchSizeKHR": ("", "RAY_LAUNCH_SIZE"),
+    "WorldRayOriginKHR": ("", "RAY_WORLD_ORIGIN"),
+    "WorldRayDirectionKHR": ("", "RAY_WORLD_DIRECTION"),
+    "ObjectRayOriginKHR": ("", "RAY_OBJECT_ORIGIN"),
+    "ObjectRayDirectionKHR": ("", "RAY_OBJECT_DIRECTION"),
+    "RayTminKHR": ("", "RAY_T_MIN"),
+    "RayTmaxKHR": ("", "RAY_T_MAX"),
+    "ObjectToWorldKHR": ("", "RAY_OBJECT_TO_WORLD"),
+    "WorldToObjectKHR": ("", "RAY_WORLD_TO_OBJECT"),
+    "HitKindKHR": ("", "RAY_HIT_KIND"),
+    "IncomingRayFlagsKHR": ("", "RAY_FLAGS"),
+    "RayGeometryIndexKHR": ("", "RAY_GEOMETRY_INDEX"),
+    "InstanceCustomIndexKHR": ("", "RAY_INSTANCE_CUSTOM_INDEX"),
+    "CullMaskKHR": ("", "CULL_MASK"),
+    "HitTriangleVertexPositionsKHR": ("", "RAY_TRIANGLE_VERTEX_POSITIONS"),
 }
 
 

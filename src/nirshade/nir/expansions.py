@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirshade.nir import types
+from nirshade.nir import scalars, types
 from nirshade.nir.expr import Expr, fold, matrix, vec
 
 MANTISSA_BITS: Final = {16: 10, 32: 23, 64: 52}
@@ -161,3 +161,19 @@ def inverse(m: Expr) -> Expr:
     cells = [column.parts() for column in m.parts()]
     whole, span = _determinant(cells), range(len(cells))
     return matrix([vec([_cofactor(cells, row, column) for row in span]) / whole for column in span])
+
+
+def integer_dot(a: Expr, b: Expr) -> Expr:
+    """Wide enough to be exact, or else to wrap as the widest result would. A scalar stands for its four bytes."""
+    a, b = [v if v.type.count else v.bitcast(types.vector(v.type.base, 8, 4)) for v in (a, b)]
+    wide = types.vector(a.type.base, 32 if a.type.bit_size == 8 else 64)
+    return fold("iadd", (a.to(wide) * b.to(wide)).parts())
+
+
+def integer_dot_saturated(a: Expr, b: Expr, start: Expr) -> Expr:
+    """Only the last addition saturates: SPIR-V leaves any other overflow undefined."""
+    product = integer_dot(a, b).to(start.type)
+    low, high = scalars.integer_range(start.type.base, start.type.bit_size)
+    if low:
+        return start.clamp(start.like(low) - product.min(0), start.like(high) - product.max(0)) + product
+    return start.min(~product) + product

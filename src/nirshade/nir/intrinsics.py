@@ -61,11 +61,11 @@ REDUCTIONS: Final = {
 }
 
 # Scopes, semantics and scan kinds have SPIR-V's numbers.
-_SCOPES: Final = ("cross_device", "device", "workgroup", "subgroup", "invocation", "queue_family", "shader_call")
-SCOPE_WORKGROUP: Final = _SCOPES.index("workgroup")
-SCOPE_SUBGROUP: Final = _SCOPES.index("subgroup")
-EXECUTION_SCOPE: Final = Index("execution_scope", _SCOPES)
-MEMORY_SCOPE: Final = Index("memory_scope", _SCOPES)
+SCOPES: Final = ("cross_device", "device", "workgroup", "subgroup", "invocation", "queue_family", "shader_call")
+SCOPE_WORKGROUP: Final = SCOPES.index("workgroup")
+SCOPE_SUBGROUP: Final = SCOPES.index("subgroup")
+EXECUTION_SCOPE: Final = Index("execution_scope", SCOPES)
+MEMORY_SCOPE: Final = Index("memory_scope", SCOPES)
 SEMANTICS: Final = Index("memory_semantics")
 ATOMIC_OP: Final = Index("atomic_op", tuple([op.name for op in ATOMIC_OPS]))
 REDUCTION_OP: Final = Index("reduction_op", tuple(REDUCTIONS))
@@ -108,8 +108,17 @@ ATOMICS: Final = (DEREF_ATOMIC, DEREF_ATOMIC_SWAP, IMAGE_ATOMIC, IMAGE_ATOMIC_SW
 BARRIER: Final = _row("barrier", "", 0, "ControlBarrier", EXECUTION_SCOPE, MEMORY_SCOPE, SEMANTICS)
 MEMORY_BARRIER: Final = _row("memory_barrier", "", 0, "MemoryBarrier", MEMORY_SCOPE, SEMANTICS)
 
-# Always followed by `unreachable`. Drivers may run OpKill as a demote, so the index remembers the spelling.
-TERMINATE: Final = _row("terminate", "", 0, "", Index("spelling", ("kill", "terminate_invocation")))
+# The ways to end an invocation, with their SPIR-V names. Drivers may run OpKill as a demote, so it is kept apart.
+TERMINATORS: Final = {
+    "kill": "Kill",
+    "terminate_invocation": "TerminateInvocation",
+    "ignore_ray_intersection": "IgnoreIntersectionKHR",
+    "terminate_ray": "TerminateRayKHR",
+    "launch_mesh_workgroups": "EmitMeshTasksEXT",  # takes three counts, and maybe the payload
+}
+ENDING: Final = Index("spelling", tuple(TERMINATORS))
+# Always followed by `unreachable`. What the invocation has stored, to a payload too, still counts.
+TERMINATE: Final = _row("terminate", "...", 0, "", ENDING)
 _row("demote", "", 0, "DemoteToHelperInvocation")
 _row("is_helper_invocation", "-> bx1", CAN_ELIMINATE, "IsHelperInvocationEXT")
 for _name, _spirv in (("ddx", "DPdx"), ("ddy", "DPdy"), ("fwidth", "Fwidth")):

@@ -298,7 +298,7 @@ class EntryPoint:
         self.function = function
         self.interface: list[Variable] = []
         self.modes: list[tuple[str, tuple[int, ...]]] = []
-        self.workgroup_size: list[Value] = []  # three constants or specialization constants, if compute
+        self.workgroup_size: list[Value] = []  # three constants or specialization constants, if it has workgroups
 
 
 class Shader:
@@ -309,6 +309,7 @@ class Shader:
         self.functions: list[Function] = []
         self.variables: list[Variable] = []
         self.spec_constants: list[SpecConstant] = []
+        self.referents: dict[Type, Type] = {}  # what each reference type refers to
         self.annotations: list[Instr] = []  # non-semantic instructions outside any function
         self.spirv_version = (1, 0)
         self.capabilities: list[str] = []

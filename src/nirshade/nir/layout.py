@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from nirshade.nir.qualifiers import NO_QUALIFIERS, Qualifiers
-from nirshade.nir.types import ArrayType, MatrixType, StructType, Type
+from nirshade.nir.types import ArrayType, MatrixType, ReferenceType, StructType, Type
 
 
 class Layout:
@@ -27,6 +27,8 @@ class Layout:
             self._place_members(type)
         elif type.components == 1:
             self.size = self.alignment = type.bit_size // 8 or 4
+        elif isinstance(type, ReferenceType):
+            self.size = self.alignment = 8
         elif type.count or isinstance(type, ArrayType):
             self._place_elements(type, member, component_stride)
 

@@ -48,7 +48,7 @@ class Index:
 
 
 class Op:
-    """An operation. `kind` is alu, deref, tex, intrinsic, foreign or control.
+    """An operation. `kind` is alu, deref, cast, tex, intrinsic, foreign or control.
 
     A signature that ends its sources with `...` takes any more of them, and one with no `->` has no result. `indices`
     is None for an operation that takes any number of unnamed ones.
@@ -109,12 +109,23 @@ def define(
 _foreign_ops: Final[dict[str, Op]] = {}
 NEXT_SOURCE: Final = -1
 NEXT_HANDLE: Final = -2
+NEXT_TYPE: Final = -3
+# How the names start of those that are known to have no effect. The arithmetic is that of cooperative matrices.
+_WITHOUT_EFFECT: Final = tuple(
+    """OpRayQueryGet OpConvert OpComposite OpCooperativeMatrixLoad OpCooperativeMatrixMulAdd OpCooperativeMatrixLength
+    OpFConvert OpSConvert OpUConvert OpFAdd OpFSub OpFMul OpFDiv OpFNegate OpIAdd OpISub OpIMul OpSDiv OpUDiv OpSNegate
+    OpMatrixTimesScalar OpBitcast""".split()
+)
 
 
 def foreign_op(name: str) -> Op:
-    """A SPIR-V instruction that NIR carries without knowing what it does, so it is never moved or removed.
+    """A SPIR-V instruction that NIR carries without knowing what it does, so it is never moved.
 
     The name is the opcode's, or `SET:NUMBER` for an extended instruction. The indices are its operands in order:
-    a literal word, NEXT_SOURCE, or NEXT_HANDLE for the image or sampler that the next source points to.
+    a literal word, NEXT_SOURCE, NEXT_HANDLE for the image or sampler that the next source points to, or NEXT_TYPE for
+    the type of the next source.
     """
-    return _foreign_ops.get(name) or _foreign_ops.setdefault(name, Op("foreign", name, "... -> *", 0, name, None))
+    if name not in _foreign_ops:
+        properties = CAN_ELIMINATE if name.startswith(_WITHOUT_EFFECT) else 0
+        _foreign_ops.setdefault(name, Op("foreign", name, "... -> *", properties, name, None))
+    return _foreign_ops[name]

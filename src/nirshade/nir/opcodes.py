@@ -249,6 +249,15 @@ derived("frefract", "f f f?x1 -> f", "GLSL.Refract", "refract", x.refract)
 derived("vector_extract", "* u?x1 -> *", "VectorExtractDynamic", "[]", x.vector_extract, _DIVIDES)
 derived("vector_insert", "* * u?x1 -> *", "VectorInsertDynamic", "", x.vector_insert, _DIVIDES)
 
+# Integer dot products, of vectors or of four bytes in a word. Those that saturate add the result to a third source.
+for _name, _signs in (("sdot", "i i"), ("udot", "u u"), ("sudot", "i u")):
+    _spirv = f"{_name[:-3].upper()}Dot"
+    for _form, _sources in ((_name, _signs), (f"{_name}_4x8", _signs.replace(" ", "32x1 ") + "32x1")):
+        derived(_form, f"{_sources} -> {_signs[0]}?x1", _spirv, "", x.integer_dot)
+        derived(f"{_form}_add_sat", f"{_sources} {_signs[0]}?x1 -> {_signs[0]}?x1", f"{_spirv}AccSat", "",
+                x.integer_dot_saturated)
+PACKED_DOTS: Final = tuple([op for op in OPS.values() if "dot_4x8" in op.name])
+
 # Matrices
 derived("mat_scale", "* * -> *", "MatrixTimesScalar", "*", lambda m, s: matrix([column * s for column in m.parts()]))
 derived("mat_times_vec", "* * -> *", "MatrixTimesVector", "*", x.matrix_times_vector)

@@ -115,7 +115,7 @@ class FunctionParser:
     def outside_value(self, type: Type) -> Value | None:
         tokens = self.tokens
         if tokens.accept("load_const"):
-            if type.count and tokens.words[tokens.at + 1 : tokens.at + 3] != ["zero", ")"]:
+            if type.components != 1 and tokens.words[tokens.at + 1 : tokens.at + 3] != ["zero", ")"]:
                 return self.terms.literal(type)
             tokens.expect("(")
             constant = self.terms.literal(type)

@@ -10,19 +10,18 @@ from typing import Final, TypeVar
 from nirshade import limits
 from nirshade.nir import modes, scalars, structure, texture, types
 from nirshade.nir.formats import FORMATS
-from nirshade.nir.ir import FLAG_NAMES, Call, Constant, Function, Instr, Shader, String, Value, Variable
-from nirshade.nir.op import OPS, Op, foreign_op
+from nirshade.nir.ir import Call, Constant, Function, Instr, Shader, String, Value, Variable
+from nirshade.nir.op import NEXT_TYPE, OPS, Op, foreign_op
+from nirshade.nir.printer import FLAG_WORDS
 from nirshade.nir.qualifiers import NO_QUALIFIERS, Qualifiers
 from nirshade.nir.tokens import Tokens
-from nirshade.nir.types import ImageType, StructType, Type
+from nirshade.nir.types import CooperativeMatrixType, ImageType, ReferenceType, StructType, Type
 
 T = TypeVar("T")
 
-_NAMED_TYPES: Final = {
-    type.name: type
-    for type in [*types.VECTORS.values(), *types.MATRICES.values(), types.VOID, types.SAMPLER, types.STRING]
-}
-_FLAGS: Final = {name: flag for flag, name in FLAG_NAMES.items()}
+_SIMPLE_TYPES: Final = (types.VOID, types.SAMPLER, types.STRING, types.ACCELERATION_STRUCTURE, types.RAY_QUERY)
+_NAMED_TYPES: Final = {type.name: type for type in [*types.VECTORS.values(), *types.MATRICES.values(), *_SIMPLE_TYPES]}
+_FLAGS: Final = {name: flag for flag, name in FLAG_WORDS.items()}
 _TEX_SOURCES: Final = {name: kind for kind, name in enumerate(texture.SOURCES)}
 
 
@@ -44,6 +43,7 @@ class TermParser:
         self.tokens = tokens
         self.shader = shader
         self.structs: dict[str, StructType] = {}
+        self.references: dict[str, ReferenceType] = {}
         self.variables: dict[str, Variable] = {}
         self.functions: dict[str, Function] = {}
         self.lines: dict[object, int] = {}  # where each instruction and variable stands
@@ -71,10 +71,7 @@ class TermParser:
         type = self._element_type(depth)
         lengths = []
         while type is not types.VOID and tokens.accept("["):
-            count, stride, spec = tokens.integer() if tokens.peek().isdigit() else 0, 0, -1
-            if tokens.accept("spec"):
-                tokens.expect("=")
-                spec = self._spec_number()
+            (count, spec), stride = self._extent(), 0
             if tokens.accept("stride"):
                 tokens.expect("=")
                 stride = tokens.integer()
@@ -83,6 +80,32 @@ class TermParser:
         for count, stride, spec in reversed(lengths):
             type = types.array(type, count, stride, spec)
         return type
+
+    def _extent(self) -> tuple[int, int]:
+        """A number, and the specialization constant whose default it is, or -1."""
+        tokens = self.tokens
+        count = tokens.integer() if tokens.peek().isdigit() else 0
+        if not tokens.accept("spec"):
+            return count, -1
+        tokens.expect("=")
+        return count, self._spec_number()
+
+    def reference(self) -> ReferenceType:
+        """It can be named before its `decl_ref`, as the members of a linked list need."""
+        spelling, name = self.tokens.name()
+        if spelling not in self.references:
+            self.references[spelling] = types.reference(name, len(self.references))
+            self.lines[self.references[spelling]] = self.tokens.line
+        return self.references[spelling]
+
+    def _cooperative_matrix(self) -> Type:
+        self.tokens.expect("<")
+        element, shape = self.find(_NAMED_TYPES, "type"), []
+        for _ in range(4):
+            self.tokens.expect(",")
+            shape.append(self._extent())
+        self.tokens.expect(">")
+        return types.cooperative_matrix(element, tuple(shape))
 
     def _spec_number(self) -> int:
         word = self.tokens.take()
@@ -96,6 +119,10 @@ class TermParser:
             return _NAMED_TYPES[tokens.take()]
         if tokens.accept("struct"):
             return self.find(self.structs, "struct")
+        if tokens.accept("ref"):
+            return self.reference()
+        if tokens.accept("coopmat"):
+            return self._cooperative_matrix()
         if tokens.accept("ptr"):
             if depth > limits.TYPE_NESTING:
                 raise tokens.error(f"types nest deeper than the limit of {limits.TYPE_NESTING}")
@@ -145,10 +172,10 @@ class TermParser:
         tokens = self.tokens
         if tokens.accept("zero"):
             return self.shader.zero(type)
-        if type.count:
+        if type.count or isinstance(type, CooperativeMatrixType):
             tokens.expect("(")
             parts = []
-            for i in range(type.count):
+            for i in range(type.count or 1):
                 if i:
                     tokens.expect(",")
                 parts.append(self.literal(type.child(i)))
@@ -224,7 +251,7 @@ class TermParser:
             tokens.expect("]")
         elif tokens.accept("["):
             while tokens.more("]"):
-                found.append(tokens.integer(-2 if op.kind == "foreign" else 0))
+                found.append(tokens.integer(NEXT_TYPE if op.kind == "foreign" else 0))
         return tuple(found)
 
     def flags(self) -> int:

@@ -29,6 +29,9 @@ def parse_shader(text: str, file: str = "<nir>") -> Shader:
             raise tokens.error(f"this release reads format version {FORMAT_VERSION}; a newer one wrote this text")
         while tokens.next_line():
             _declaration(terms, tokens.take())
+        for spelling, reference in terms.references.items():
+            if reference not in terms.shader.referents:
+                raise tokens.error(f"there is no decl_ref for {spelling}", terms.lines[reference])
         validate(terms.shader)
     except InvalidIRError as error:
         raise tokens.error(str(error), terms.lines.get(error.culprit, 0)) from None
@@ -41,6 +44,12 @@ def _declaration(terms: TermParser, keyword: str) -> None:
         _header_line(tokens, shader, keyword)
     elif keyword == "decl_struct":
         _struct(terms)
+    elif keyword == "decl_ref":
+        reference = terms.reference()
+        if reference in shader.referents:
+            raise tokens.error(f"{reference} is declared twice")
+        tokens.expect("=")
+        shader.referents[reference] = terms.data_type()
     elif keyword == "decl_spec":
         type = terms.type()
         tokens.expect(f"${len(shader.spec_constants)}")

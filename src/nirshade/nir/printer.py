@@ -7,6 +7,7 @@ import math
 from typing import Final
 
 from nirshade.nir import builtins, scalars, structure, texture, types
+from nirshade.nir.access import ACCESS_FLAG_NAMES
 from nirshade.nir.ir import (
     FLAG_NAMES,
     Call,
@@ -31,9 +32,10 @@ from nirshade.nir.ir import (
     same_place,
 )
 from nirshade.nir.qualifiers import Qualifiers
-from nirshade.nir.types import ArrayType, ImageType, PointerType, StructType, Type
+from nirshade.nir.types import ArrayType, CooperativeMatrixType, ImageType, PointerType, ReferenceType, StructType, Type
 
 FORMAT_VERSION: Final = 1
+FLAG_WORDS: Final = FLAG_NAMES | ACCESS_FLAG_NAMES
 
 
 def print_shader(shader: Shader, debug: bool = True) -> str:
@@ -86,6 +88,7 @@ class _Printer:
         self.lines: list[str] = []
         self.structs: list[str] = []
         self.struct_names = _Names()
+        self.reference_names = _Names()
         self.variable_names = _Names()
         self.function_names = _Names()
         self.spec_names: dict[Value, str] = {spec: f"${i}" for i, spec in enumerate(shader.spec_constants)}
@@ -112,6 +115,9 @@ class _Printer:
             *[f"source: {quote(name)} {quote(text)}" for name, text in shader.sources.items() if self.debug],
             "",
         ]
+        names = [self.reference_names.get(reference, reference.name) for reference in shader.referents]
+        for name, referent in zip(names, shader.referents.values(), strict=True):
+            add(f"decl_ref {name} = {self.type(referent)}")
         for spec in shader.spec_constants:
             name = f" {quote(spec.name)}" if spec.name else ""
             add(f"decl_spec {self.type(spec.type)} {self.spec_names[spec]}{name} = {self.operation(spec, True)}")
@@ -142,6 +148,11 @@ class _Printer:
             return self.type(type) + lengths
         if isinstance(type, PointerType):
             return f"ptr<{type.mode.name}, {self.type(type.pointee)}>"
+        if isinstance(type, ReferenceType):
+            return f"ref {self.reference_names.get(type, type.name)}"
+        if isinstance(type, CooperativeMatrixType):
+            shape = [f"{number} spec=${spec}" if spec >= 0 else str(number) for number, spec in type.shape]
+            return f"coopmat<{', '.join([type.element.name, *shape])}>"
         if isinstance(type, ImageType):
             extras = ", ".join(filter(None, [type.format, "maybe_shadow" * (type.shadow == types.MAYBE_SHADOW)]))
             return f"{type.name}<{extras}>" if extras else type.name
@@ -327,4 +338,4 @@ def _qualifiers(qualifiers: Qualifiers) -> str:
 
 
 def _flags(instr: Instr) -> str:
-    return "".join([f" !{name}" for flag, name in FLAG_NAMES.items() if instr.flags & flag]) if instr.flags else ""
+    return "".join([f" !{name}" for flag, name in FLAG_WORDS.items() if instr.flags & flag]) if instr.flags else ""

@@ -18,6 +18,8 @@ SPIRV_DECORATIONS: Final = {
     "centroid": "Centroid",
     "sample": "Sample",
     "patch": "Patch",
+    "per_primitive": "PerPrimitiveEXT",
+    "per_vertex": "PerVertexKHR",
     "invariant": "Invariant",
     "mediump": "RelaxedPrecision",
     "offset": "Offset",

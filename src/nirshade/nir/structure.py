@@ -23,6 +23,8 @@ DEREF_PTR_AS_ARRAY: Final = define(
     "deref", "deref_ptr_as_array", "* i?x1 -> *", CAN_ELIMINATE | CAN_REORDER, indices=(Index("stride"),)
 )
 DEREF_STRUCT: Final = define("deref", "deref_struct", "* -> *", PURE, indices=(Index("member"),))
+# The same address as another type: a reference, a pointer to global memory, a 64-bit integer or two 32-bit halves.
+DEREF_CAST: Final = define("cast", "deref_cast", "* -> *", PURE)
 
 # The source is the default.
 SPEC_CONSTANT: Final = define("control", "spec_constant", "* -> *", indices=(Index("id"),))

@@ -8,9 +8,17 @@ from typing import Final, TypeAlias
 from nirshade.errors import InvalidIRError
 from nirshade.nir import intrinsics, modes, texture, types
 from nirshade.nir.ir import Call, Instr
-from nirshade.nir.op import ANY, NEXT_HANDLE, NEXT_SOURCE, SHARED, Op, Operand
+from nirshade.nir.op import ANY, NEXT_HANDLE, NEXT_SOURCE, NEXT_TYPE, SHARED, Op, Operand
 from nirshade.nir.texture import TexOp
-from nirshade.nir.types import ArrayType, MatrixType, PointerType, StructType, Type
+from nirshade.nir.types import (
+    ArrayType,
+    CooperativeMatrixType,
+    MatrixType,
+    PointerType,
+    ReferenceType,
+    StructType,
+    Type,
+)
 
 Rule: TypeAlias = Callable[[Instr, list[Type]], bool]
 _RULES: Final[dict[str, Rule]] = {}
@@ -96,6 +104,22 @@ def _same_bits(instr: Instr, s: list[Type]) -> bool:
     return a.bit_size > 1 and b.bit_size > 1 and a.bit_size * a.components == b.bit_size * b.components
 
 
+def _is_address(type: Type) -> bool:
+    return isinstance(type, ReferenceType) or (isinstance(type, PointerType) and type.mode is modes.MEM_GLOBAL)
+
+
+@_rule("cast")
+def _keeps_address(instr: Instr, s: list[Type]) -> bool:
+    others = [type for type in (s[0], instr.type) if not _is_address(type)]
+    return len(others) < 2 and all([t.is_integer and (t.bit_size, t.components) in ((64, 1), (32, 2)) for t in others])
+
+
+@_rule(*[f"{sign}dot{form}" for sign in ("s", "u", "su") for form in ("", "_add_sat", "_4x8_add_sat")])
+def _sums_products(instr: Instr, s: list[Type]) -> bool:
+    is_wide_enough = s[0].count > 0 and instr.type.bit_size >= s[0].bit_size
+    return (is_wide_enough or "4x8" in instr.op.name) and s[2:] in ([], [instr.type])
+
+
 def _logically_match(a: Type, b: Type) -> bool:
     if a is b:
         return True
@@ -124,6 +148,8 @@ def _gathers_components(instr: Instr, s: list[Type]) -> bool:
 @_rule("composite")
 def _gathers_children(instr: Instr, s: list[Type]) -> bool:
     type = instr.type
+    if isinstance(type, CooperativeMatrixType):
+        return s == [type.element]
     is_aggregate = isinstance(type, (MatrixType, ArrayType, StructType))
     return is_aggregate and len(s) == type.count and all(part is type.child(i) for i, part in enumerate(s))
 
@@ -233,7 +259,8 @@ def _derives_pointer(instr: Instr, s: list[Type]) -> bool:
         return pointee is parent
     if isinstance(parent, StructType):
         return _follow(parent, instr.indices) is pointee
-    return not instr.indices and (parent.count > 0 or isinstance(parent, ArrayType)) and pointee is parent.child(0)
+    has_elements = parent.count > 0 or isinstance(parent, (ArrayType, CooperativeMatrixType))
+    return not instr.indices and has_elements and pointee is parent.child(0)
 
 
 def is_sized(type: Type) -> bool:
@@ -356,11 +383,18 @@ def _prints(instr: Instr, s: list[Type]) -> bool:
     return s[0] is types.STRING
 
 
+@_rule("terminate")
+def _ends(instr: Instr, s: list[Type]) -> bool:
+    if intrinsics.ENDING.words[instr.indices[0]] != "launch_mesh_workgroups":
+        return not s
+    return s[:3] == [types.UINT] * 3 and [src.mode for src in instr.srcs[3:]] in ([], [modes.MEM_TASK_PAYLOAD])
+
+
 @_rule("foreign")
 def _places_every_source(instr: Instr, s: list[Type]) -> bool:
     places = [word for word in instr.indices if word < 0]
     return len(places) == len(s) and all(
-        word == NEXT_SOURCE or (word == NEXT_HANDLE and isinstance(type, PointerType))
+        word in (NEXT_SOURCE, NEXT_TYPE) or (word == NEXT_HANDLE and isinstance(type, PointerType))
         for word, type in zip(places, s, strict=True)
     )
 

@@ -131,6 +131,34 @@ class PointerType(Type):
         self.is_opaque = False
 
 
+class ReferenceType(Type):
+    """A 64-bit address in global memory. It is plain data, from which `deref_cast` makes a pointer.
+
+    What it refers to is in `Shader.referents` and not here, so that types have no cycles even in a linked list.
+    """
+
+    __slots__ = ()
+
+
+class CooperativeMatrixType(Type):
+    """A matrix that is spread over a subgroup. Each invocation holds an unknown number of elements.
+
+    `shape` has the scope, the rows, the columns and the use, each as a pair like an array's `count` and `spec`. Its
+    `composite`, and a constant of it, have the one value of all the elements. Other operations on it are foreign.
+    """
+
+    __slots__ = ("element", "shape")
+
+    def __init__(self, element: Type, shape: tuple[tuple[int, int], ...]) -> None:
+        super().__init__(f"coopmat<{', '.join([element.name, *[str(number) for number, _ in shape]])}>")
+        self.element = element
+        self.shape = shape
+        self._contain([element])
+
+    def child(self, index: int) -> Type:
+        return self.element
+
+
 class Dim:
     """A sampler dimension, with its counts of coordinates and of sizes, both without the layer."""
 
@@ -214,6 +242,8 @@ _arrays: Final[dict[object, ArrayType]] = {}
 _structs: Final[dict[object, StructType]] = {}
 _pointers: Final[dict[object, PointerType]] = {}
 _images: Final[dict[object, ImageType]] = {}
+_references: Final[dict[object, ReferenceType]] = {}
+_cooperative_matrices: Final[dict[object, CooperativeMatrixType]] = {}
 
 
 def vector(base: str, bit_size: int, components: int = 1) -> Type:
@@ -243,6 +273,21 @@ def struct(name: str, members: list[Member], qualifiers: Qualifiers = NO_QUALIFI
 def pointer(mode: Mode, pointee: Type) -> PointerType:
     key = (mode, pointee)
     return _pointers.get(key) or _pointers.setdefault(key, PointerType(mode, pointee))
+
+
+def reference(name: str, number: int = 0) -> ReferenceType:
+    """`number` tells apart those of one shader that have the same name."""
+    key = (name, number)
+    return _references.get(key) or _references.setdefault(key, ReferenceType(name))
+
+
+def cooperative_matrix(element: Type, shape: tuple[tuple[int, int], ...]) -> CooperativeMatrixType:
+    if element.components != 1 or element.base == "bool":
+        raise InvalidIRError(f"a cooperative matrix cannot hold {element}")
+    key = (element, shape)
+    return _cooperative_matrices.get(key) or _cooperative_matrices.setdefault(
+        key, CooperativeMatrixType(element, shape)
+    )
 
 
 def image(
@@ -277,6 +322,9 @@ VOID: Final = Type("void")
 STRING: Final = Type("string")
 SAMPLER: Final = Type("sampler")
 SAMPLER.is_opaque = True
+ACCELERATION_STRUCTURE: Final = Type("accelerationStructureEXT")
+ACCELERATION_STRUCTURE.is_opaque = True
+RAY_QUERY: Final = Type("rayQueryEXT")  # the state of a variable that only foreign instructions use
 BOOL: Final = vector("bool", 1)
 INT: Final = vector("int", 32)
 UINT: Final = vector("uint", 32)

@@ -25,7 +25,7 @@ from nirshade.nir.ir import (
     Variable,
 )
 from nirshade.nir.typecheck import check_instr, is_sized
-from nirshade.nir.types import ArrayType, ImageType, StructType, Type
+from nirshade.nir.types import ArrayType, CooperativeMatrixType, ImageType, StructType, Type
 from nirshade.nir.walk import call_order
 
 
@@ -50,6 +50,9 @@ def validate_declarations(shader: Shader) -> None:
         if not all(isinstance(src, (Constant, Undef)) or src in earlier for src in spec.srcs):
             raise InvalidIRError("a specialization constant may use only constants and earlier ones", spec)
         earlier.add(spec)
+    for reference, referent in shader.referents.items():
+        if referent.is_opaque or not _has_valid_lengths(shader, referent):
+            raise InvalidIRError(f"{reference} cannot refer to {referent}")
     for variable in shader.variables:
         _check_variable(shader, variable, False)
     for function in shader.functions:
@@ -62,8 +65,8 @@ def validate_declarations(shader: Shader) -> None:
         if entry.function.params or entry.function.result is not types.VOID:
             raise InvalidIRError(f"entry point {entry.name} must take and return nothing")
         size = entry.workgroup_size
-        if len(size) != (3 if entry.stage is modes.COMPUTE else 0) or not all(_is_count(extent) for extent in size):
-            raise InvalidIRError(f"entry point {entry.name} needs a workgroup size if and only if it is compute")
+        if len(size) != 3 * entry.stage.has_workgroups or not all(_is_count(extent) for extent in size):
+            raise InvalidIRError(f"entry point {entry.name} needs a workgroup size if and only if it has workgroups")
 
 
 def _is_count(value: Value) -> bool:
@@ -75,7 +78,7 @@ def _check_variable(shader: Shader, variable: Variable, is_local: bool) -> None:
     element = types.without_arrays(type)
     is_image = isinstance(element, ImageType) and element.kind == "image"
     problem = ""
-    if (mode is modes.FUNCTION_TEMP) != is_local:
+    if (mode is modes.FUNCTION_TEMP) != is_local or mode is modes.MEM_GLOBAL:
         problem = "is in the wrong scope for its mode"
     elif initial is not None and (initial.type is not type or not isinstance(initial, (Constant, SpecConstant, Undef))):
         problem = "has an initializer that is not a constant of its type"
@@ -93,9 +96,10 @@ def _check_variable(shader: Shader, variable: Variable, is_local: bool) -> None:
 
 
 def _has_valid_lengths(shader: Shader, type: Type) -> bool:
-    if isinstance(type, ArrayType):
+    if isinstance(type, (ArrayType, CooperativeMatrixType)):
         specs = shader.spec_constants
-        is_valid = type.spec < 0 or (type.spec < len(specs) and _is_count(specs[type.spec]))
+        places = [type.spec] if isinstance(type, ArrayType) else [spec for _, spec in type.shape]
+        is_valid = all([place < 0 or (place < len(specs) and _is_count(specs[place])) for place in places])
         return is_valid and _has_valid_lengths(shader, type.element)
     return not isinstance(type, StructType) or all(_has_valid_lengths(shader, m.type) for m in type.members)
 

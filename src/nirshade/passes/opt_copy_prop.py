@@ -9,7 +9,7 @@ from nirshade.nir import types
 from nirshade.nir.builder import Builder
 from nirshade.nir.ir import NON_UNIFORM, Constant, Instr, Shader, Undef, Value, made_by
 from nirshade.nir.op import Op
-from nirshade.nir.structure import BITCAST, COMPOSITE, COPY_LOGICAL, EXTRACT, INSERT, MOV, SWIZZLE, VEC
+from nirshade.nir.structure import BITCAST, COMPOSITE, COPY_LOGICAL, DEREF_CAST, EXTRACT, INSERT, MOV, SWIZZLE, VEC
 from nirshade.nir.walk import rewrite
 
 _MAX_CHAIN: Final = 64  # inserts to look back through, which keeps long chains linear
@@ -36,6 +36,13 @@ def _cast(b: Builder, instr: Instr) -> Value | None:
         return b.shader.undef(instr.type)
     inner = made_by(source, instr.op)
     return b.emit(instr.op, instr.type, [inner.srcs[0]]) if inner else None
+
+
+def _address_cast(b: Builder, instr: Instr) -> Value | None:
+    inner = made_by(instr.srcs[0], DEREF_CAST)
+    if inner and inner.srcs[0].type.is_integer and instr.type.is_integer:
+        return b.bitcast(inner.srcs[0], instr.type)
+    return _cast(b, instr)
 
 
 def _component(vector: Value, index: int) -> tuple[Value, int]:
@@ -141,6 +148,7 @@ _HANDLERS: Final[dict[Op, Callable[[Builder, Instr], Value | None]]] = {
     MOV: _mov,
     BITCAST: _cast,
     COPY_LOGICAL: _cast,
+    DEREF_CAST: _address_cast,
     EXTRACT: _extract,
     INSERT: _insert,
     VEC: _gather,

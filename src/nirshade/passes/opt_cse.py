@@ -20,8 +20,9 @@ def can_reorder(instr: Instr) -> bool:
     if not pointer.mode.read_only or instr.flags & VOLATILE:
         return False
     root = deref_root(pointer)
-    if pointer.mode is modes.SYSTEM_VALUE and isinstance(root, Variable):  # a demote changes HelperInvocation
-        return "volatile" not in root.qualifiers and root.qualifiers.text("builtin") != "HelperInvocation"
+    if pointer.mode is modes.SYSTEM_VALUE and isinstance(root, Variable):  # a demote or a reported hit changes these
+        is_changing = root.qualifiers.text("builtin") in ("HelperInvocation", "RayTmaxKHR")
+        return "volatile" not in root.qualifiers and not is_changing
     return True
 
 

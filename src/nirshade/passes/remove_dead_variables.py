@@ -10,6 +10,7 @@ from nirshade.nir.walk import rewrite, with_phis
 
 def remove_dead_variables(shader: Shader) -> bool:
     dead: set[Value] = {variable for variable in shader.variables if not variable.mode.is_interface}
+    dead -= {variable for variable in shader.variables if "aliased" in variable.qualifiers}  # another may read it
     for function in shader.functions:
         dead.update(function.locals)
     for function in shader.functions if dead else []:

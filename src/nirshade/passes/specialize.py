@@ -7,7 +7,7 @@ from nirshade.nir import structure, types
 from nirshade.nir.evaluate import default_value
 from nirshade.nir.ir import Constant, Instr, Shader, SpecConstant, Undef, Value
 from nirshade.nir.typecheck import check_instr
-from nirshade.nir.types import ArrayType, Member, PointerType, StructType, Type
+from nirshade.nir.types import ArrayType, CooperativeMatrixType, Member, PointerType, StructType, Type
 from nirshade.nir.walk import with_phis
 
 
@@ -48,6 +48,7 @@ class _Specializer:
         for variable in shader.variables + [local for function in shader.functions for local in function.locals]:
             variable.type = self.retype(variable.type)
             variable.initializer = variable.initializer and self.value(variable.initializer)
+        shader.referents = {reference: self.retype(referent) for reference, referent in shader.referents.items()}
         for entry in shader.entry_points:
             entry.workgroup_size = [self.value(extent) for extent in entry.workgroup_size]
         for annotation in shader.annotations:
@@ -78,7 +79,7 @@ class _Specializer:
             return constant
         if constant.is_zero:
             return self.shader.zero(type)
-        if type.count != len(constant.parts):
+        if type.count != constant.type.count:
             raise InvalidIRError(f"a constant {constant.type} cannot become {type}")
         return self.shader.composite(type, [self.constant(part) for part in constant.parts])
 
@@ -93,11 +94,16 @@ class _Specializer:
         if isinstance(type, StructType):
             members = [Member(member.name, self.retype(member.type), member.qualifiers) for member in type.members]
             return types.struct(type.name, members, type.qualifiers)
+        if isinstance(type, CooperativeMatrixType):
+            return types.cooperative_matrix(type.element, tuple([self.extent(n, place) for n, place in type.shape]))
         assert isinstance(type, ArrayType)
-        count, place = type.count, -1
-        if type.spec >= 0:
-            spec = self.old[type.spec]
-            count, place = int(default_value(self.shader, spec, self.defaults).number), self.places.get(spec, -1)
-            if count < 1:
-                raise InvalidIRError(f"specialization gives an array the length {count}")
+        count, place = self.extent(type.count, type.spec)
+        if count < 1 and type.spec >= 0:
+            raise InvalidIRError(f"specialization gives an array the length {count}")
         return types.array(self.retype(type.element), count, type.stride, place)
+
+    def extent(self, count: int, place: int) -> tuple[int, int]:
+        if place < 0:
+            return count, place
+        spec = self.old[place]
+        return int(default_value(self.shader, spec, self.defaults).number), self.places.get(spec, -1)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirshade.nir import ir
+from nirshade.nir import access, ir, types
 
 MAGIC: Final = 0x07230203
 GLSL_SET: Final = "GLSL.std.450"
@@ -18,8 +18,27 @@ FLAG_DECORATIONS: Final = (
     (ir.NO_UNSIGNED_WRAP, "NoUnsignedWrap"),
 )
 ROUNDING_MODES: Final = ((ir.ROUND_TO_EVEN, 0), (ir.ROUND_TO_ZERO, 1))
-MEMORY_ACCESS_BITS: Final = ((ir.VOLATILE, 0x1), (ir.NON_TEMPORAL, 0x4))
-IMAGE_OPERAND_BITS: Final = ((ir.SIGN_EXTEND, 0x1000), (ir.ZERO_EXTEND, 0x2000), (ir.NON_TEMPORAL, 0x4000))
+MEMORY_ACCESS_BITS: Final = ((ir.VOLATILE, 0x1), (ir.NON_TEMPORAL, 0x4), (access.NON_PRIVATE, 0x20))
+IMAGE_OPERAND_BITS: Final = (
+    (access.NON_PRIVATE, 0x400),
+    (ir.VOLATILE, 0x800),
+    (ir.SIGN_EXTEND, 0x1000),
+    (ir.ZERO_EXTEND, 0x2000),
+    (ir.NON_TEMPORAL, 0x4000),
+)
+# The memory operands that take a word: a literal alignment, and the scope of a store or of a load.
+ALIGNED: Final = 0x2
+MAKE_AVAILABLE: Final = 0x8
+MAKE_VISIBLE: Final = 0x10
+PHYSICAL_ADDRESSING: Final = 5348
+
+SIMPLE_TYPES: Final = {
+    "TypeVoid": types.VOID,
+    "TypeBool": types.BOOL,
+    "TypeSampler": types.SAMPLER,
+    "TypeAccelerationStructureKHR": types.ACCELERATION_STRUCTURE,
+    "TypeRayQueryKHR": types.RAY_QUERY,
+}
 
 # The image operands that take ids, in their order: the bit, the tex sources, and whether they must be constant.
 IMAGE_OPERANDS: Final = (
@@ -31,6 +50,8 @@ IMAGE_OPERANDS: Final = (
     (0x20, ("tg4_offsets",), True),
     (0x40, ("ms_index",), False),
     (0x80, ("min_lod",), False),
+    (0x100, ("available",), False),  # these two are scopes, which NIR has as flags
+    (0x200, ("visible",), False),
     (0x10000, ("tg4_offsets",), False),
 )
 

@@ -1,8 +1,8 @@
 """SPIR-V's names and numbers. Made by tools/generate_grammar.py; do not edit.
 
-The data is from the Khronos Group's SPIRV-Headers (MIT licence), grammar revision 1.6.4.
-In a list of operands, T is the result type, R the result, i an id, l a literal word, and x anything else; a `*`
-repeats the one before it.
+The data is from the Khronos Group's SPIRV-Headers (MIT licence), revision 1.6.4.
+In a list of operands, T is the result type, R the result, i an id, l a literal word, m memory operands, and x
+anything else; a `*` repeats the one before it.
 """
 
 from typing import Final
@@ -748,10 +748,10 @@ OPERANDS: Final = {
     "FunctionCall": "TRii*",
     "Variable": "TRli",
     "ImageTexelPointer": "TRiii",
-    "Load": "TRix",
-    "Store": "iix",
-    "CopyMemory": "iixx",
-    "CopyMemorySized": "iiixx",
+    "Load": "TRim",
+    "Store": "iim",
+    "CopyMemory": "iimm",
+    "CopyMemorySized": "iiimm",
     "AccessChain": "TRii*",
     "InBoundsAccessChain": "TRii*",
     "PtrAccessChain": "TRiii*",
@@ -1070,7 +1070,7 @@ OPERANDS: Final = {
     "GroupNonUniformRotateKHR": "TRiiii",
     "SubgroupReadInvocationKHR": "TRii",
     "ExtInstWithForwardRefsKHR": "TRixi*",
-    "UntypedGroupAsyncCopyKHR": "TRiiiiiiixx",
+    "UntypedGroupAsyncCopyKHR": "TRiiiiiiimm",
     "TraceRayKHR": "iiiiiiiiiii",
     "ExecuteCallableKHR": "ii",
     "ConvertUToAccelerationStructureKHR": "TRi",
@@ -1083,8 +1083,8 @@ OPERANDS: Final = {
     "UDotAccSat": "TRiiil",
     "SUDotAccSat": "TRiiil",
     "TypeCooperativeMatrixKHR": "Riiiii",
-    "CooperativeMatrixLoadKHR": "TRiiix",
-    "CooperativeMatrixStoreKHR": "iiiix",
+    "CooperativeMatrixLoadKHR": "TRiiim",
+    "CooperativeMatrixStoreKHR": "iiiim",
     "CooperativeMatrixMulAddKHR": "TRiiil",
     "CooperativeMatrixLengthKHR": "TRi",
     "ConstantCompositeReplicateEXT": "TRi",
@@ -1186,8 +1186,8 @@ OPERANDS: Final = {
     "WritePackedPrimitiveIndices4x8NV": "ii",
     "FetchMicroTriangleVertexPositionNV": "TRiiiii",
     "FetchMicroTriangleVertexBarycentricNV": "TRiiiii",
-    "CooperativeVectorLoadNV": "TRiix",
-    "CooperativeVectorStoreNV": "iiix",
+    "CooperativeVectorLoadNV": "TRiim",
+    "CooperativeVectorStoreNV": "iiim",
     "HitObjectRecordFromQueryEXT": "iiii",
     "HitObjectRecordMissEXT": "iiiiiii",
     "HitObjectRecordMissMotionEXT": "iiiiiiii",
@@ -1236,15 +1236,15 @@ OPERANDS: Final = {
     "HitObjectIsHitEXT": "TRi",
     "HitObjectIsMissEXT": "TRi",
     "TypeCooperativeMatrixNV": "Riiii",
-    "CooperativeMatrixLoadNV": "TRiiix",
-    "CooperativeMatrixStoreNV": "iiiix",
+    "CooperativeMatrixLoadNV": "TRiiim",
+    "CooperativeMatrixStoreNV": "iiiim",
     "CooperativeMatrixMulAddNV": "TRiii",
     "CooperativeMatrixLengthNV": "TRi",
     "BeginInvocationInterlockEXT": "",
     "EndInvocationInterlockEXT": "",
     "CooperativeMatrixReduceNV": "TRili",
-    "CooperativeMatrixLoadTensorNV": "TRiiixx",
-    "CooperativeMatrixStoreTensorNV": "iiixx",
+    "CooperativeMatrixLoadTensorNV": "TRiiimx",
+    "CooperativeMatrixStoreTensorNV": "iiimx",
     "CooperativeMatrixPerElementOpNV": "TRiii*",
     "TypeTensorLayoutNV": "Rii",
     "TypeTensorViewNV": "Riii*",
@@ -1344,7 +1344,7 @@ OPERANDS: Final = {
     "ControlBarrierArriveINTEL": "iii",
     "ControlBarrierWaitINTEL": "iii",
     "ArithmeticFenceEXT": "TRi",
-    "SubgroupBlockPrefetchINTEL": "iix",
+    "SubgroupBlockPrefetchINTEL": "iim",
     "Subgroup2DBlockLoadINTEL": "iiiiiiiiii",
     "Subgroup2DBlockLoadTransformINTEL": "iiiiiiiiii",
     "Subgroup2DBlockLoadTransposeINTEL": "iiiiiiiiii",

@@ -9,6 +9,7 @@ from nirshade.nir.ir import NON_UNIFORM, Constant, Instr, Shader, SpecConstant, 
 from nirshade.nir.qualifiers import Qualifiers
 from nirshade.nir.types import ArrayType, ImageType, MatrixType, PointerType, StructType, Type
 from nirshade.nir.walk import instructions
+from nirshade.spirv.capabilities import EXTENSIONS
 
 _GROUP: Final = "GroupNonUniform"
 # What needs each capability: operations, built-ins, qualifiers, execution modes, stages, variable modes and formats.
@@ -44,27 +45,6 @@ _NEEDED_BY: Final = {
     f"{_GROUP}RotateKHR": "rotate",
 }
 _CAPABILITY_OF: Final = {cause: name for name, causes in _NEEDED_BY.items() for cause in causes.split()}
-_NEVER: Final = (9, 9)
-# Each extension, the version that took it in, and the capabilities or operations that need it.
-_EXTENSIONS: Final = [
-    ("KHR_shader_draw_parameters", (1, 3), "DrawParameters"),
-    ("KHR_multiview", (1, 3), "MultiView"),
-    ("KHR_device_group", (1, 3), "DeviceGroup"),
-    ("KHR_storage_buffer_storage_class", (1, 3), "storage_buffer_class"),
-    ("KHR_16bit_storage", (1, 3), "StorageBuffer16BitAccess UniformAndStorageBuffer16BitAccess"),
-    ("KHR_16bit_storage", (1, 3), "StoragePushConstant16 StorageInputOutput16"),
-    ("KHR_8bit_storage", (1, 5), "StorageBuffer8BitAccess UniformAndStorageBuffer8BitAccess StoragePushConstant8"),
-    ("EXT_descriptor_indexing", (1, 5), "ShaderNonUniform RuntimeDescriptorArray"),
-    ("EXT_demote_to_helper_invocation", (1, 6), "DemoteToHelperInvocation"),
-    ("KHR_terminate_invocation", (1, 6), "terminate_invocation"),
-    ("KHR_non_semantic_info", (1, 6), "printf"),
-    ("EXT_shader_viewport_index_layer", _NEVER, "ShaderViewportIndexLayerEXT"),
-    ("EXT_shader_stencil_export", _NEVER, "StencilExportEXT"),
-    ("KHR_fragment_shading_rate", _NEVER, "FragmentShadingRateKHR"),
-    ("KHR_subgroup_rotate", _NEVER, f"{_GROUP}RotateKHR"),
-    ("KHR_shader_atomic_counter_ops", _NEVER, "AtomicStorageOps"),
-    ("EXT_shader_atomic_float_add", _NEVER, "AtomicFloat32AddEXT AtomicFloat64AddEXT"),
-]
 # For a small type in each mode. The size in bits goes in the braces.
 _STORAGE: Final = {
     modes.MEM_SSBO: "StorageBuffer{}BitAccess",
@@ -84,7 +64,7 @@ def declare_requirements(shader: Shader) -> None:
     needs = finder.needs | {_CAPABILITY_OF[cause] for cause in finder.causes if cause in _CAPABILITY_OF}
     shader.capabilities = ["Shader", *sorted([name for name in needs if name[0].isupper()])]
     needs |= finder.causes
-    wanted = [name for name, core, causes in _EXTENSIONS if shader.spirv_version < core and needs & set(causes.split())]
+    wanted = [name for name, core, causes in EXTENSIONS if shader.spirv_version < core and needs & set(causes.split())]
     shader.extensions = sorted({f"SPV_{name}" for name in wanted})
 
 

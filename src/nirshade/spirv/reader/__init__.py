@@ -21,6 +21,7 @@ from nirshade.spirv.reader.state import GLOBAL_HANDLERS, Reader
 __all__ = ["images", "operations", "read_spirv"]
 
 _FUNCTION: Final = OPCODES["Function"]
+_POINTER: Final = OPCODES["TypePointer"]
 _PARAMETER: Final = OPCODES["FunctionParameter"]
 _FUNCTION_END: Final = OPCODES["FunctionEnd"]
 
@@ -44,6 +45,7 @@ def read_spirv(data: bytes, file: str = "<spirv>") -> Shader:
 def _read_module(r: Reader, instructions: list[Instruction]) -> None:
     bodies: list[tuple[Function, list[Instruction]]] = []
     body: list[Instruction] | None = None
+    r.referent_ids = {i.words[0]: i.words[2] for i in instructions if i.opcode == _POINTER and len(i.words) == 3}
     for instruction in instructions:
         opcode = instruction.opcode
         if body is None and opcode == _FUNCTION:
@@ -61,6 +63,9 @@ def _read_module(r: Reader, instructions: list[Instruction]) -> None:
         r.current = instructions[-1]
         raise InvalidIRError("the module is truncated: it ends inside a function")
     read_entry_points(r)
+    for id, type in r.types.items():
+        if isinstance(type, types.ReferenceType) and type not in r.shader.referents:
+            raise InvalidIRError(f"undefined id %{id}: only a forward declaration has it")
     shared = r.values
     r.b.is_global = False
     for function, contents in bodies:
@@ -72,6 +77,7 @@ def _read_module(r: Reader, instructions: list[Instruction]) -> None:
             shared.popitem()
         r.samplers.clear()
         r.texels.clear()
+        r.derefs.clear()
     if not r.shader.entry_points:
         raise InvalidIRError("the module has no entry point; it may be truncated")
     validate_declarations(r.shader)

@@ -8,8 +8,8 @@ from nirshade.errors import InvalidIRError
 from nirshade.nir.ir import Location, String
 from nirshade.nir.qualifiers import NO_QUALIFIERS, SPIRV_DECORATIONS, Qualifiers
 from nirshade.spirv import grammar
-from nirshade.spirv.capabilities import SUPPORTED
-from nirshade.spirv.common import FLAG_DECORATIONS, ROUNDING_MODES
+from nirshade.spirv.capabilities import KNOWN_EXTENSIONS, SUPPORTED
+from nirshade.spirv.common import FLAG_DECORATIONS, PHYSICAL_ADDRESSING, ROUNDING_MODES
 from nirshade.spirv.reader.binary import string
 from nirshade.spirv.reader.state import Decorations, Names, Reader, handles, handles_global
 
@@ -38,13 +38,16 @@ def _capability(r: Reader, w: list[int]) -> None:
 
 @handles_global("Extension")
 def _extension(r: Reader, w: list[int]) -> None:
-    r.shader.extensions.append(string(w, 0)[0])
+    name = string(w, 0)[0]
+    if name not in KNOWN_EXTENSIONS:
+        raise InvalidIRError(f"unsupported extension {name}")
+    r.shader.extensions.append(name)
 
 
 @handles_global("MemoryModel")
 def _memory_model(r: Reader, w: list[int]) -> None:
-    if w[0] != 0:
-        raise InvalidIRError("unsupported addressing model: only Logical is")
+    if w[0] not in (0, PHYSICAL_ADDRESSING):
+        raise InvalidIRError("unsupported addressing model: only Logical and PhysicalStorageBuffer64 are")
     r.shader.memory_model = _MEMORY_MODELS[w[1]]
 
 

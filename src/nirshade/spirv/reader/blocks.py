@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirshade.errors import InvalidIRError
+from nirshade.nir.intrinsics import TERMINATORS
 from nirshade.spirv.grammar import OPCODES
 from nirshade.spirv.reader.binary import Instruction
 from nirshade.spirv.reader.state import Reader
@@ -18,7 +19,7 @@ _LABEL: Final = OPCODES["Label"]
 _PHI: Final = OPCODES["Phi"]
 _TERMINATORS: Final = frozenset(
     [BRANCH, BRANCH_CONDITIONAL, SWITCH]
-    + [OPCODES[name] for name in ("Return", "ReturnValue", "Kill", "TerminateInvocation", "Unreachable")]
+    + [OPCODES[name] for name in ("Return", "ReturnValue", "Unreachable", *TERMINATORS.values())]
 )
 
 

@@ -19,6 +19,7 @@ from nirshade.spirv.reader.extended import pass_through
 from nirshade.spirv.reader.state import HANDLERS, Reader
 
 NOWHERE: Final = -1
+_ENDINGS: Final = list(intrinsics.TERMINATORS.values())
 
 
 def read_body(r: Reader, instructions: list[Instruction]) -> None:
@@ -153,8 +154,8 @@ class _Structurizer:
         return NOWHERE
 
     def finish(self, name: str, w: list[int]) -> None:
-        if name == "Kill" or name == "TerminateInvocation":
-            self.b.emit(intrinsics.TERMINATE, types.VOID, [], (int(name != "Kill"),))
+        if name in _ENDINGS:
+            self.b.emit(intrinsics.TERMINATE, types.VOID, self.r.operands(w), (_ENDINGS.index(name),))
         if not name.startswith("Return"):
             self.b.jump(structure.UNREACHABLE)
             return

@@ -11,16 +11,16 @@ from nirshade.nir.formats import FORMATS
 from nirshade.nir.ir import Constant, Instr, SpecConstant, Undef, Value, Variable
 from nirshade.nir.modes import Mode
 from nirshade.nir.typecheck import check_instr, is_sized
-from nirshade.nir.types import ImageType, Member, PointerType, StructType, Type
+from nirshade.nir.types import ImageType, Member, PointerType, ReferenceType, StructType, Type
 from nirshade.spirv import grammar
+from nirshade.spirv.common import SIMPLE_TYPES
 from nirshade.spirv.reader.annotations import qualifiers
-from nirshade.spirv.reader.state import HANDLERS, Names, Reader, handles, handles_global
+from nirshade.spirv.reader.state import HANDLERS, OPCODE_NAMES, Names, Reader, handles, handles_global
 
 _STORAGE_CLASSES: Final = Names("storage class", grammar.STORAGE_CLASSES)
 _MODES: Final = {mode.storage_class: mode for mode in reversed(modes.MODES.values())}
 _DIMS: Final = {grammar.DIMS[dim.spirv]: dim for dim in types.DIMS.values()}
 _FORMATS: Final = {0: "", **{grammar.IMAGE_FORMATS[row.spirv]: row.name for row in FORMATS.values()}}
-_SIMPLE_TYPES: Final = {"TypeVoid": types.VOID, "TypeBool": types.BOOL, "TypeSampler": types.SAMPLER}
 
 
 def _define_type(r: Reader, id: int, type: Type) -> None:
@@ -36,9 +36,9 @@ def _data_type(r: Reader, id: int) -> Type:
     return type
 
 
-@handles_global("TypeVoid", "TypeBool", "TypeSampler")
+@handles_global(*SIMPLE_TYPES)
 def _simple_type(r: Reader, w: list[int]) -> None:
-    _define_type(r, w[0], _SIMPLE_TYPES[r.opcode_name])
+    _define_type(r, w[0], SIMPLE_TYPES[r.opcode_name])
 
 
 @handles_global("TypeFunction")
@@ -68,14 +68,25 @@ def _matrix_type(r: Reader, w: list[int]) -> None:
     _define_type(r, w[0], types.matrix(r.type(w[1]), w[2]))
 
 
+def _extent(r: Reader, id: int) -> tuple[int, int]:
+    """A number that is part of a type, and the place of the specialization constant that gives it, or -1."""
+    value = r.value(id)
+    if not value.type.is_integer or value.type.count:
+        raise InvalidIRError(f"id %{id} must be an integer, not {value.type}")
+    spec = r.shader.spec_constants.index(value) if isinstance(value, SpecConstant) else -1
+    return int(default_value(r.shader, value).number), spec
+
+
+@handles_global("TypeCooperativeMatrixKHR")
+def _cooperative_matrix_type(r: Reader, w: list[int]) -> None:
+    _define_type(r, w[0], types.cooperative_matrix(r.type(w[1]), tuple([_extent(r, w[i]) for i in range(2, 6)])))
+
+
 @handles_global("TypeArray", "TypeRuntimeArray")
 def _array_type(r: Reader, w: list[int]) -> None:
     count, spec = 0, -1
     if r.opcode_name == "TypeArray":
-        length = r.value(w[2])
-        if isinstance(length, SpecConstant):
-            spec = r.shader.spec_constants.index(length)
-        count = int(default_value(r.shader, length).number) if length.type.is_integer else 0
+        count, spec = _extent(r, w[2])
         if not 0 < count < 1 << 32:
             raise InvalidIRError(f"an array cannot have the length {count}")
     stride = qualifiers(r.decorations.get(w[0])).number("ArrayStride")
@@ -115,12 +126,27 @@ def handle_mode(type: Type) -> Mode:
     return modes.IMAGE if isinstance(element, ImageType) and element.kind == "image" else modes.UNIFORM
 
 
+@handles_global("TypeForwardPointer")
+def _forward_pointer(r: Reader, w: list[int]) -> None:
+    _define_type(r, w[0], types.reference(r.names.get(r.referent_ids[w[0]], ""), w[0]))
+
+
+def _reference_type(r: Reader, id: int, referent: Type) -> None:
+    forward = r.types.get(id)
+    if not isinstance(forward, ReferenceType) or forward in r.shader.referents:
+        _define_type(r, id, types.reference(referent.name + "*" * (not isinstance(referent, StructType)), id))
+    r.shader.referents[r.types[id]] = referent
+
+
 @handles_global("TypePointer")
 def _pointer_type(r: Reader, w: list[int]) -> None:
     storage, pointee = _STORAGE_CLASSES[w[1]], r.type(w[2])
     mode = modes.IMAGE if storage == "Image" else _MODES.get(storage)
     if mode is None:
         raise InvalidIRError(f"unsupported storage class {storage}")
+    if mode is modes.MEM_GLOBAL:
+        _reference_type(r, w[0], _data_type(r, w[2]))
+        return
     block = types.without_arrays(pointee)
     if mode is modes.UNIFORM:
         mode = handle_mode(pointee)
@@ -172,6 +198,8 @@ def _null(r: Reader, w: list[int]) -> None:
 
 @handles_global("SpecConstantOp")
 def _spec_constant_op(r: Reader, w: list[int]) -> None:
+    if w[2] not in HANDLERS:
+        raise InvalidIRError(f"unsupported specialization constant operation Op{OPCODE_NAMES[w[2]]}")
     HANDLERS[w[2]](r, [w[0], w[1], *w[3:]])
     _define_constant(r, w[1], r.values.pop(w[1]))
 

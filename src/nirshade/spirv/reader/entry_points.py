@@ -37,7 +37,7 @@ def read_entry_points(r: Reader) -> None:
         size = r.values.get(id)
         if decorations.get("builtin") == "WorkgroupSize" and size is not None and not isinstance(size, Variable):
             for entry in r.shader.entry_points:
-                if entry.stage is modes.COMPUTE:  # the built-in overrides the mode
+                if entry.stage.has_workgroups:  # the built-in overrides the mode
                     entry.workgroup_size = _components(r, size)
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from nirshade.errors import InvalidIRError
 from nirshade.nir import types
 from nirshade.nir.ir import Instr, Value
-from nirshade.nir.op import NEXT_HANDLE, NEXT_SOURCE, foreign_op
+from nirshade.nir.op import NEXT_HANDLE, NEXT_SOURCE, NEXT_TYPE, foreign_op
 from nirshade.spirv import grammar
-from nirshade.spirv.common import GLSL_SET
+from nirshade.spirv.common import ALIGNED, GLSL_SET
 from nirshade.spirv.reader.annotations import read_debug_info
 from nirshade.spirv.reader.binary import string
 from nirshade.spirv.reader.state import EXTENDED_HANDLERS, GLOBAL_HANDLERS, Reader, handles, handles_global
@@ -64,8 +64,13 @@ def pass_through(r: Reader, w: list[int]) -> None:
     srcs: list[Value] = []
     indices = []
     for place, word in enumerate(w[2 * has_result :]):
-        if letters[place] == "i":
-            srcs.append(r.value(word))
+        if letters[place] == "m":  # memory operands, whose mask says what follows
+            letters += "l" * bool(word & ALIGNED) + "ii"
+        if letters[place] == "i" and word in r.types:
+            srcs.append(r.shader.undef(r.types[word]))
+            indices.append(NEXT_TYPE)
+        elif letters[place] == "i":
+            srcs.append(r.derefs[word][0] if word in r.derefs else r.value(word))
             is_handle = isinstance(srcs[-1].type, types.PointerType) and srcs[-1].pointee.is_opaque
             indices.append(NEXT_HANDLE if is_handle else NEXT_SOURCE)
         else:

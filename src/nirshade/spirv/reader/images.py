@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 
 from nirshade.errors import InvalidIRError
-from nirshade.nir import intrinsics, texture, types
+from nirshade.nir import access, intrinsics, texture, types
 from nirshade.nir.ir import NON_UNIFORM, Instr, Value
 from nirshade.nir.op import OPS
 from nirshade.nir.texture import TexOp, image_of
@@ -43,7 +43,10 @@ def _image_operands(r: Reader, words: list[int]) -> tuple[dict[str, Value], int]
         if mask & bit:
             mask -= bit
             for name in names:
-                sources[name] = r.value(words[place])
+                if name in ("available", "visible"):
+                    flags |= access.COHERENT_IN[r.integer(words[place])]
+                else:
+                    sources[name] = r.value(words[place])
                 place += 1
     if mask:
         raise InvalidIRError(f"unsupported image operands {mask:#x}")

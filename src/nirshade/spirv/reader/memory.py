@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from nirshade.nir import intrinsics, structure, types
+from nirshade.nir import access, intrinsics, modes, structure, types
+from nirshade.nir.expr import Expr
 from nirshade.nir.ir import NON_UNIFORM, Instr, Value
 from nirshade.nir.types import StructType
-from nirshade.spirv.common import MEMORY_ACCESS_BITS, to_flags
+from nirshade.spirv.common import ALIGNED, MAKE_AVAILABLE, MAKE_VISIBLE, MEMORY_ACCESS_BITS, to_flags
 from nirshade.spirv.reader.annotations import qualifiers
 from nirshade.spirv.reader.state import Handler, Reader, handles, register
 
@@ -18,8 +19,13 @@ def mark_non_uniform(r: Reader, id: int) -> None:
                 pointer.flags |= NON_UNIFORM
 
 
-def _access_flags(w: list[int], place: int) -> int:
-    return to_flags(w[place], MEMORY_ACCESS_BITS) if len(w) > place else 0
+def _access_flags(r: Reader, w: list[int], place: int) -> int:
+    """From the memory operands that start there, if any."""
+    if len(w) <= place:
+        return 0
+    mask, rest = w[place], w[place + 1 :]
+    flags = to_flags(mask, MEMORY_ACCESS_BITS) | (access.aligned_to(rest.pop(0)) if mask & ALIGNED else 0)
+    return flags | (access.COHERENT_IN[r.integer(rest[0])] if mask & (MAKE_AVAILABLE | MAKE_VISIBLE) else 0)
 
 
 def _follow(r: Reader, w: list[int], pointer: Value, indices: list[int]) -> None:
@@ -28,44 +34,58 @@ def _follow(r: Reader, w: list[int], pointer: Value, indices: list[int]) -> None
             pointer = r.b.deref_child(pointer, r.integer(id))
         else:
             pointer = r.b.deref_array(pointer, r.value(id))
-    r.define(w[1], pointer)
-    mark_non_uniform(r, w[1])
+    if pointer.mode is modes.MEM_GLOBAL:
+        r.derefs[w[1]] = pointer, r.type(w[0])
+    else:
+        r.define(w[1], pointer)
+        mark_non_uniform(r, w[1])
 
 
 @handles("AccessChain", "InBoundsAccessChain")
 def _access_chain(r: Reader, w: list[int]) -> None:
-    _follow(r, w, r.value(w[2]), w[3:])
+    _follow(r, w, r.pointer(w[2]), w[3:])
 
 
 @handles("PtrAccessChain")
 def _pointer_access_chain(r: Reader, w: list[int]) -> None:
-    base = r.value(w[2])
-    strides = [
-        qualifiers(r.decorations.get(id)).number("ArrayStride") for id, type in r.types.items() if type is base.type
-    ]
+    base, given = r.pointer(w[2]), r.derefs[w[2]][1] if w[2] in r.derefs else r.value(w[2]).type
+    strides = [qualifiers(r.decorations.get(id)).number("ArrayStride") for id, type in r.types.items() if type is given]
     element = r.b.emit(structure.DEREF_PTR_AS_ARRAY, base.type, [base, r.value(w[3])], (max(strides, default=0),))
     _follow(r, w, element, w[4:])
 
 
+@handles("ConvertUToPtr")
+def _to_address(r: Reader, w: list[int]) -> None:
+    r.result(w, structure.DEREF_CAST, [Expr(r.b, r.value(w[2])).view("uint").to(types.UINT64).value])
+
+
+@handles("ConvertPtrToU")
+def _from_address(r: Reader, w: list[int]) -> None:
+    address = r.b.emit(structure.DEREF_CAST, types.UINT64, [r.value(w[2])])
+    r.define(w[1], Expr(r.b, address).to(r.type(w[0])).value)
+
+
 @handles("Load")
 def _load(r: Reader, w: list[int]) -> None:
-    pointer = r.value(w[2])
+    pointer = r.pointer(w[2])
     if pointer.pointee.is_opaque:
         r.define(w[1], pointer)
         mark_non_uniform(r, w[1])
     else:
-        r.result(w, intrinsics.LOAD_DEREF, [pointer], (), _access_flags(w, 3))
+        r.result(w, intrinsics.LOAD_DEREF, [pointer], (), _access_flags(r, w, 3))
 
 
 @handles("Store")
 def _store(r: Reader, w: list[int]) -> None:
-    r.b.store(r.value(w[0]), r.value(w[1]), _access_flags(w, 2))
+    r.b.store(r.pointer(w[0]), r.value(w[1]), _access_flags(r, w, 2))
 
 
 @handles("CopyMemory")
 def _copy_memory(r: Reader, w: list[int]) -> None:
-    flags = _access_flags(w, 2)
-    r.b.store(r.value(w[0]), r.b.load(r.value(w[1]), flags), flags)
+    """A second set of memory operands is for the source."""
+    second = 3 + (w[2] & (ALIGNED | MAKE_AVAILABLE | MAKE_VISIBLE)).bit_count() if len(w) > 2 else 2
+    value = r.b.load(r.pointer(w[1]), _access_flags(r, w, second if len(w) > second else 2))
+    r.b.store(r.pointer(w[0]), value, _access_flags(r, w, 2))
 
 
 @handles("ArrayLength")
@@ -84,7 +104,7 @@ def _atomic(number: int) -> Handler:
         if pointer in r.texels:
             op, place = intrinsics.IMAGE_ATOMIC_SWAP if is_swap else intrinsics.IMAGE_ATOMIC, r.texels[pointer]
         else:
-            op, place = intrinsics.DEREF_ATOMIC_SWAP if is_swap else intrinsics.DEREF_ATOMIC, [r.value(pointer)]
+            op, place = intrinsics.DEREF_ATOMIC_SWAP if is_swap else intrinsics.DEREF_ATOMIC, [r.pointer(pointer)]
         if is_store:
             r.b.emit(op, types.VOID, place + operands, indices)
         else:

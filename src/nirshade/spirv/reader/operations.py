@@ -6,21 +6,39 @@ from nirshade.errors import InvalidIRError
 from nirshade.nir import intrinsics, structure, types
 from nirshade.nir.ir import Call, Instr, Value
 from nirshade.nir.op import OPS, AluOp, Op
-from nirshade.nir.types import Member, Type
+from nirshade.nir.opcodes import PACKED_DOTS
+from nirshade.nir.types import CooperativeMatrixType, Member, ReferenceType, Type
+from nirshade.spirv.reader.extended import pass_through
 from nirshade.spirv.reader.memory import mark_non_uniform
 from nirshade.spirv.reader.state import Handler, Reader, handles, register
 
 
+def _arithmetic(r: Reader, w: list[int], op: Op, operands: list[int]) -> None:
+    if isinstance(r.type(w[0]), CooperativeMatrixType) and op.name != "bcsel":
+        pass_through(r, w)
+    else:
+        r.result(w, op, r.operands(operands))
+
+
 def _alu(op: Op, is_swapped: bool) -> Handler:
     def read(r: Reader, w: list[int]) -> None:
-        r.result(w, op, r.operands([w[3], w[2]] if is_swapped else w[2:]))
+        _arithmetic(r, w, op, [w[3], w[2]] if is_swapped else w[2:])
 
     return read
 
 
 def _conversion(stem: str) -> Handler:
     def read(r: Reader, w: list[int]) -> None:
-        r.result(w, OPS[f"{stem}{r.type(w[0]).bit_size}"], r.operands(w[2:]))
+        _arithmetic(r, w, OPS[f"{stem}{r.type(w[0]).bit_size or 32}"], w[2:])
+
+    return read
+
+
+def _integer_dot(packed: Op) -> Handler:
+    count, of_vectors = len(packed.sources), OPS[packed.name.replace("_4x8", "")]
+
+    def read(r: Reader, w: list[int]) -> None:
+        r.result(w, packed if len(w) > 2 + count else of_vectors, r.operands(w[2 : 2 + count]))
 
     return read
 
@@ -59,13 +77,31 @@ def _register_tables() -> None:
         elif isinstance(op, AluOp) and op.spirv:
             for i, spelling in enumerate(op.spirv.split("/")):
                 register(spelling, _alu(op, i == 1))
-    for op in (structure.BITCAST, structure.COPY_LOGICAL):
-        register(op.spirv, _alu(op, False))
+    for op in PACKED_DOTS:
+        register(op.spirv, _integer_dot(op))
+    register("CopyLogical", _alu(structure.COPY_LOGICAL, False))
     for number, spelling in enumerate(intrinsics.REDUCTIONS.values()):
         register(f"GroupNonUniform{spelling}", _reduction(number))
 
 
 _register_tables()
+
+
+@handles("Bitcast")
+def _bitcast(r: Reader, w: list[int]) -> None:
+    type, source = r.type(w[0]), r.value(w[2])
+    if isinstance(type, ReferenceType) or isinstance(source.type, ReferenceType):
+        r.result(w, structure.DEREF_CAST, [source])
+    else:
+        _arithmetic(r, w, structure.BITCAST, w[2:])
+
+
+def _enters_cooperative_matrix(type: Type, path: list[int]) -> bool:
+    for index in path:
+        if not type.depth or isinstance(type, CooperativeMatrixType):
+            return type.depth > 0
+        type = type.child(index)
+    return False
 
 
 @handles("CopyObject")
@@ -88,17 +124,22 @@ def _construct(r: Reader, w: list[int]) -> None:
 @handles("CompositeExtract")
 def _extract(r: Reader, w: list[int]) -> None:
     whole = r.value(w[2])
-    if not isinstance(whole.type, types.PointerType):
+    if isinstance(whole.type, types.PointerType):  # it holds images, and so was never really loaded
+        for index in w[3:]:
+            whole = r.b.deref_child(whole, index)
+        r.define(w[1], whole if whole.pointee.is_opaque else r.b.load(whole))
+    elif _enters_cooperative_matrix(whole.type, w[3:]):
+        pass_through(r, w)
+    else:
         r.result(w, structure.EXTRACT, [whole], tuple(w[3:]))
-        return
-    for index in w[3:]:  # of something that holds images, and so was never really loaded
-        whole = r.b.deref_child(whole, index)
-    r.define(w[1], whole if whole.pointee.is_opaque else r.b.load(whole))
 
 
 @handles("CompositeInsert")
 def _insert(r: Reader, w: list[int]) -> None:
-    r.result(w, structure.INSERT, r.operands([w[3], w[2]]), tuple(w[4:]))
+    if _enters_cooperative_matrix(r.type(w[0]), w[4:]):
+        pass_through(r, w)
+    else:
+        r.result(w, structure.INSERT, r.operands([w[3], w[2]]), tuple(w[4:]))
 
 
 @handles("VectorShuffle")

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from typing import Final, TypeAlias
 
 from nirshade.errors import InvalidIRError
+from nirshade.nir import modes, structure, types
 from nirshade.nir.builder import Builder
 from nirshade.nir.ir import Constant, Function, Instr, Shader, SpecConstant, Value
 from nirshade.nir.op import Op
 from nirshade.nir.typecheck import check_instr
-from nirshade.nir.types import Type
+from nirshade.nir.types import ReferenceType, Type
 from nirshade.spirv import grammar
 from nirshade.spirv.reader.binary import Instruction
 
@@ -108,6 +109,8 @@ class Reader:
         self.last_source = ""
         self.samplers: dict[int, Value] = {}  # the sampler of an OpSampledImage, whose value is its texture
         self.texels: dict[int, list[Value]] = {}  # the image, coordinate and sample of an OpImageTexelPointer
+        self.derefs: dict[int, tuple[Value, Type]] = {}  # an access chain into global memory, and its reference type
+        self.referent_ids: dict[int, int] = {}  # of each pointer type, since a forward declaration does not say
         self.deferred: list[Instruction] = []  # entry points and their modes, which refer ahead
 
     def run(self, instruction: Instruction, handlers: dict[int, Handler], fallback: Handler) -> None:
@@ -127,8 +130,18 @@ class Reader:
     def value(self, id: int) -> Value:
         value = self.values.get(id)
         if value is None:
+            if id in self.derefs:
+                return self.b.emit(structure.DEREF_CAST, self.derefs[id][1], [self.derefs[id][0]])
             is_defined = id in self.types or id in self.functions or id in self.texels
             raise InvalidIRError(f"id %{id} cannot be used as a value" if is_defined else f"undefined id %{id}")
+        return value
+
+    def pointer(self, id: int) -> Value:
+        """SPIR-V's pointers to global memory are references in NIR, except where they are followed."""
+        value = self.derefs[id][0] if id in self.derefs else self.value(id)
+        if isinstance(value.type, ReferenceType):
+            type = types.pointer(modes.MEM_GLOBAL, self.shader.referents[value.type])
+            return self.b.emit(structure.DEREF_CAST, type, [value])
         return value
 
     def operands(self, ids: list[int]) -> list[Value]:

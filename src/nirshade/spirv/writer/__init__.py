@@ -5,12 +5,12 @@ from __future__ import annotations
 import struct
 from typing import Final
 
-from nirshade.nir import modes, structure, types
+from nirshade.nir import structure, types
 from nirshade.nir.evaluate import default_value
 from nirshade.nir.ir import Constant, EntryPoint, Shader
 from nirshade.nir.walk import used_variables
 from nirshade.spirv import grammar
-from nirshade.spirv.common import MAGIC
+from nirshade.spirv.common import MAGIC, PHYSICAL_ADDRESSING
 from nirshade.spirv.writer.code import Code
 from nirshade.spirv.writer.control_flow import write_function
 from nirshade.spirv.writer.instructions import write_instr
@@ -22,6 +22,7 @@ _SOURCE_CHUNK: Final = 60_000  # characters, each at most one word
 def write_spirv(shader: Shader, debug: bool = False) -> bytes:
     """The shader must have been through lower_multilevel_breaks. `debug` keeps the source lines and text."""
     module = Module(shader)
+    module.declare_references()
     for spec in shader.spec_constants:
         if spec.op is structure.SPEC_CONSTANT:
             module.value(spec)
@@ -40,7 +41,8 @@ def write_spirv(shader: Shader, debug: bool = False) -> bytes:
     for name in shader.extensions:
         put(needs, "Extension", string_words(name))
     entries: list[int] = []
-    put(entries, "MemoryModel", [0, number_of(grammar.MEMORY_MODELS, shader.memory_model, "memory model")])
+    addressing = PHYSICAL_ADDRESSING if "PhysicalStorageBufferAddresses" in shader.capabilities else 0
+    put(entries, "MemoryModel", [addressing, number_of(grammar.MEMORY_MODELS, shader.memory_model, "memory model")])
     for entry in shader.entry_points:
         _entry_point(module, entry, entries)
     for entry in {entry.function: entry for entry in shader.entry_points}.values():  # modes belong to the function
@@ -70,7 +72,7 @@ def _execution_modes(module: Module, entry: EntryPoint, out: list[int]) -> None:
     id = module.function(entry.function)
     for name, operands in entry.modes:
         put(out, "ExecutionMode", [id, number_of(grammar.EXECUTION_MODES, name, "execution mode"), *operands])
-    if entry.stage is not modes.COMPUTE:
+    if not entry.stage.has_workgroups:
         return
     shader, size = module.shader, entry.workgroup_size
     known = [extent.bits for extent in size if isinstance(extent, Constant)]

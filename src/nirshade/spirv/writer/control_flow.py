@@ -105,7 +105,7 @@ class _Flattener:
                 self.jump(instr, loop)
             elif instr.op is intrinsics.TERMINATE:
                 self.leave_header()
-                code.put("TerminateInvocation" if instr.indices[0] else "Kill", [])
+                write_instr(code, instr)
                 break
             else:
                 write_instr(code, instr)

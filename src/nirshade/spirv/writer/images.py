@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirshade.nir import intrinsics, texture, types
+from nirshade.nir import access, intrinsics, texture, types
 from nirshade.nir.ir import Constant, Instr, SpecConstant, Value
 from nirshade.nir.texture import image_of
 from nirshade.nir.types import StructType
@@ -30,8 +30,12 @@ def _sampled_image(code: Code, deref: Value, sampler: Value) -> int:
     return code.derive(code.in_block, "SampledImage", image_of(deref).as_kind("sampler"), operands, deref, sampler)
 
 
-def _image_operands(code: Code, sources: dict[str, Value], flags: int) -> list[int]:
+def _image_operands(code: Code, sources: dict[str, Value], flags: int, is_store: bool = False) -> list[int]:
     """Takes the sources that it writes out of the dictionary."""
+    if flags & access.COHERENT:
+        sources["available" if is_store else "visible"] = code.module.shader.scalar(
+            types.UINT, access.coherent_scope(flags)
+        )
     mask, ids = to_mask(flags, IMAGE_OPERAND_BITS), []
     for bit, names, is_constant in IMAGE_OPERANDS:
         if names[0] in sources and (not is_constant or isinstance(sources[names[0]], (Constant, SpecConstant))):
@@ -83,7 +87,8 @@ def write_image_access(code: Code, instr: Instr) -> None:
     sources = {"ms_index": sample} if image_of(deref).is_multisample else {}
     if not _is_zero(lod):
         sources["lod"] = lod
-    operands = [code.handle(deref), *code.ids([coord, *texel]), *_image_operands(code, sources, instr.flags)]
+    operands = [code.handle(deref), *code.ids([coord, *texel])]
+    operands += _image_operands(code, sources, instr.flags, bool(texel))
     if texel:
         code.put("ImageWrite", operands)
     else:

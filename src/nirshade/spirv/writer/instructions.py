@@ -6,11 +6,13 @@ from collections.abc import Callable
 from typing import Final
 
 from nirshade.errors import CompileError
-from nirshade.nir import intrinsics, structure, types
-from nirshade.nir.ir import Call, Instr
-from nirshade.nir.op import NEXT_HANDLE, OPS, Op
+from nirshade.nir import access, intrinsics, modes, structure, types
+from nirshade.nir.ir import Call, Instr, Value
+from nirshade.nir.layout import Layout
+from nirshade.nir.op import NEXT_HANDLE, NEXT_TYPE, OPS, Op
+from nirshade.nir.opcodes import PACKED_DOTS
 from nirshade.spirv import grammar
-from nirshade.spirv.common import GLSL_SET, MEMORY_ACCESS_BITS, to_mask
+from nirshade.spirv.common import ALIGNED, GLSL_SET, MAKE_AVAILABLE, MAKE_VISIBLE, MEMORY_ACCESS_BITS, to_mask
 from nirshade.spirv.writer import images
 from nirshade.spirv.writer.code import Code
 from nirshade.spirv.writer.module import number_of, rearranged_operands
@@ -50,11 +52,14 @@ def _foreign(code: Code, instr: Instr) -> None:
     name, srcs = instr.op.name.removeprefix("Op"), iter(instr.srcs)
     if not name.rpartition(":")[2].isdecimal() or ":" not in name:
         number_of(grammar.OPCODES, name, "instruction")
-    operands = [
-        word if word >= 0 else code.handle(next(srcs)) if word == NEXT_HANDLE else code.id(next(srcs))
-        for word in instr.indices
-    ]
+    operands = [word if word >= 0 else _foreign_operand(code, word, next(srcs)) for word in instr.indices]
     _spelled(code, instr, name, operands)
+
+
+def _foreign_operand(code: Code, word: int, src: Value) -> int:
+    return (
+        code.handle(src) if word == NEXT_HANDLE else code.module.type(src.type) if word == NEXT_TYPE else code.id(src)
+    )
 
 
 def _deref(code: Code, instr: Instr) -> None:
@@ -62,11 +67,39 @@ def _deref(code: Code, instr: Instr) -> None:
 
 
 def _access(code: Code, instr: Instr) -> None:
-    mask = to_mask(instr.flags, MEMORY_ACCESS_BITS) if instr.flags else 0
-    operands = code.ids(instr.srcs)
-    _spelled(
-        code, instr, "Load" if instr.op is intrinsics.LOAD_DEREF else "Store", [*operands, mask] if mask else operands
-    )
+    is_load, pointer, operands = instr.op is intrinsics.LOAD_DEREF, instr.srcs[0], code.ids(instr.srcs)
+    if instr.flags or pointer.mode is modes.MEM_GLOBAL:
+        operands += _memory_operands(code, pointer, instr.flags, is_load)
+    _spelled(code, instr, "Load" if is_load else "Store", operands)
+
+
+def _memory_operands(code: Code, pointer: Value, flags: int, is_load: bool) -> list[int]:
+    mask, words = to_mask(flags, MEMORY_ACCESS_BITS), []
+    if pointer.mode is modes.MEM_GLOBAL:
+        mask |= ALIGNED
+        words.append(max(access.alignment(flags), Layout(pointer.pointee).alignment))
+    if flags & access.COHERENT:
+        mask |= MAKE_VISIBLE if is_load else MAKE_AVAILABLE
+        words.append(code.module.uint(access.coherent_scope(flags)))
+    return [mask, *words] if mask else []
+
+
+def _cast(code: Code, instr: Instr) -> None:
+    """A reference and a pointer to its referent are one type in SPIR-V."""
+    module, source = code.module, instr.srcs[0]
+    if module.type(source.type) == module.type(instr.type):
+        module.ids[instr] = code.id(source)
+    else:
+        name = "ConvertUToPtr" if source.type is types.UINT64 else "Bitcast"
+        code.define(instr, "ConvertPtrToU" if instr.type is types.UINT64 else name, [code.id(source)])
+
+
+def _packed_dot(code: Code, instr: Instr) -> None:
+    code.define(instr, instr.op.spirv, [*code.ids(instr.srcs), 0])  # PackedVectorFormat4x8Bit
+
+
+def _terminate(code: Code, instr: Instr) -> None:
+    code.put(intrinsics.TERMINATORS[intrinsics.ENDING.words[instr.indices[0]]], code.ids(instr.srcs))
 
 
 def _array_length(code: Code, instr: Instr) -> None:
@@ -105,5 +138,8 @@ WRITERS: Final[dict[Op, Callable[[Code, Instr], None]]] = {
     intrinsics.IMAGE_LOAD: images.write_image_access,
     intrinsics.IMAGE_SPARSE_LOAD: images.write_image_access,
     intrinsics.IMAGE_STORE: images.write_image_access,
+    **dict.fromkeys(PACKED_DOTS, _packed_dot),
+    intrinsics.TERMINATE: _terminate,
+    structure.DEREF_CAST: _cast,
     structure.CALL: _call,
 }

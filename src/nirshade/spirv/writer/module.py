@@ -10,11 +10,22 @@ from nirshade.nir import modes, scalars, structure, types
 from nirshade.nir.formats import FORMATS
 from nirshade.nir.ir import Constant, Function, Instr, Shader, SpecConstant, String, Undef, Value, Variable, deref_root
 from nirshade.nir.qualifiers import SPIRV_DECORATIONS, Qualifiers
-from nirshade.nir.types import ArrayType, ImageType, MatrixType, PointerType, StructType, Type
+from nirshade.nir.types import (
+    ArrayType,
+    CooperativeMatrixType,
+    ImageType,
+    MatrixType,
+    PointerType,
+    ReferenceType,
+    StructType,
+    Type,
+)
 from nirshade.spirv import grammar
-from nirshade.spirv.common import FLAG_DECORATIONS, ROUNDING_MODES
+from nirshade.spirv.common import FLAG_DECORATIONS, ROUNDING_MODES, SIMPLE_TYPES
 
 MAX_WORDS: Final = 0xFFFF
+_GLOBAL: Final = grammar.STORAGE_CLASSES[modes.MEM_GLOBAL.storage_class]
+_SIMPLE_TYPES: Final = {type: name for name, type in SIMPLE_TYPES.items()}
 
 
 def put(section: list[int], name: str, operands: list[int]) -> None:
@@ -56,6 +67,7 @@ class Module:
         self.bound = 1
         self.ids: dict[Value | Type | Function, int] = {}
         self.shared: dict[object, int] = {}  # declarations that are told apart by their contents alone
+        self.forward: dict[Type, int] = {}  # the pointer to each struct in global memory
         self.imports: list[int] = []
         self.strings: list[int] = []
         self.names: list[int] = []
@@ -119,7 +131,18 @@ class Module:
                 name = "Uniform"
         return grammar.STORAGE_CLASSES[name]
 
+    def declare_references(self) -> None:
+        """All are announced before any is defined, since a struct may hold one that leads back to it."""
+        for referent in self.shader.referents.values():
+            if isinstance(referent, StructType) and referent not in self.forward:
+                self.forward[referent] = self.new_id()
+                put(self.declarations, "TypeForwardPointer", [self.forward[referent], _GLOBAL])
+        for referent, id in self.forward.items():
+            put(self.declarations, "TypePointer", [id, _GLOBAL, self.type(referent)])
+
     def pointer_type(self, storage_class: int, pointee: Type) -> int:
+        if storage_class == _GLOBAL and pointee in self.forward:
+            return self.forward[pointee]
         return self.declare(self.declarations, "TypePointer", [storage_class, self.type(pointee)])
 
     def type(self, type: Type) -> int:
@@ -131,6 +154,8 @@ class Module:
     def _declare_type(self, type: Type) -> int:
         if isinstance(type, PointerType):
             return self.pointer_type(grammar.STORAGE_CLASSES[type.mode.storage_class], type.pointee)
+        if isinstance(type, ReferenceType):
+            return self.pointer_type(_GLOBAL, self.shader.referents[type])
         name, operands = self._type_instruction(type)
         id = self.new_id()
         put(self.declarations, name, [id, *operands])
@@ -142,14 +167,19 @@ class Module:
                 self.describe(id, member.name, member.qualifiers, i)
         return id
 
+    def _extent(self, count: int, spec: int) -> int:
+        return self.value(self.shader.spec_constants[spec]) if spec >= 0 else self.uint(count)
+
     def _type_instruction(self, type: Type) -> tuple[str, list[int]]:
         if isinstance(type, StructType):
             return "TypeStruct", [self.type(member.type) for member in type.members]
         if isinstance(type, ArrayType):
             if not type.count:
                 return "TypeRuntimeArray", [self.type(type.element)]
-            length = self.value(self.shader.spec_constants[type.spec]) if type.spec >= 0 else self.uint(type.count)
+            length = self._extent(type.count, type.spec)
             return "TypeArray", [self.type(type.element), length]
+        if isinstance(type, CooperativeMatrixType):
+            return "TypeCooperativeMatrixKHR", [self.type(type.element), *[self._extent(n, s) for n, s in type.shape]]
         if isinstance(type, ImageType):
             if type.kind == "sampler":
                 return "TypeSampledImage", [self.type(type.as_kind("texture"))]
@@ -163,7 +193,7 @@ class Module:
             ]
         if type.is_integer:
             return "TypeInt", [type.bit_size, int(type.base == "int")]
-        return ("TypeFloat", [type.bit_size]) if type.base == "float" else (f"Type{type.name.capitalize()}", [])
+        return ("TypeFloat", [type.bit_size]) if type.base == "float" else (_SIMPLE_TYPES[type], [])
 
     def value(self, value: Value) -> int:
         id = self.ids.get(value)
@@ -225,4 +255,7 @@ class Module:
         id = self.ids[variable] = self.new_id()
         put(section, "Variable", [type, id, storage_class, *initializer])
         self.describe(id, variable.name, variable.qualifiers)
+        is_reference = isinstance(types.without_arrays(variable.pointee), ReferenceType)
+        if is_reference and not variable.qualifiers.only("AliasedPointer", "RestrictPointer").key:
+            self.decorate(id, "AliasedPointer")  # which older validators insist on
         return id
