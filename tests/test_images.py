@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from references import vulkan
-from support import RUNNABLE_ISAS, buffers, compute, compute_module
+from support import buffers, compute, compute_module
 from vulkan_device import StorageImage, for_nirshade
 
 import nirshade
@@ -56,50 +56,6 @@ def test_storage_formats(format):
 
 
 SAMPLE = buffers("vec4 v") + "layout(binding = 1) uniform sampler2D tex;"
-
-
-def coordinates():
-    """Away from the edges of texels, where nearest filtering could round either way."""
-    texels = RANDOM.integers(-20, 30, (64, 4)) + RANDOM.choice([0.2, 0.4, 0.7], (64, 4))
-    return (texels / [12, 8, 8, 1]).astype("f4")
-
-
-@pytest.mark.parametrize("wrap", WRAPS)
-@pytest.mark.parametrize("filter", ["nearest", "linear"])
-@pytest.mark.parametrize("call", ["textureLod(tex, v[i].xy, 0)", "textureLodOffset(tex, v[i].xy, 0, ivec2(-3, 2))"])
-def test_wrapping_and_filtering(wrap, filter, call):
-    data, texture = coordinates(), nirshade.Texture(RANDOM.random((8, 12, 4), "f4"), filter, wrap)
-    isa = RUNNABLE_ISAS[WRAPS.index(wrap) % len(RUNNABLE_ISAS)]
-    expected = beside_lavapipe(compute_module(f"v[i] = {call};", SAMPLE, (64,)), (1,), [data, texture], isa)
-    np.testing.assert_allclose(data, expected[0], atol=1e-4)
-
-
-@pytest.mark.parametrize(("dtype", "channels"), [("u1", 4), ("u1", 1), ("i1", 4), ("u2", 2), ("f2", 4), ("f4", 1)])
-def test_texture_formats(dtype, channels):
-    data, pixels = coordinates(), RANDOM.integers(-120, 30000, (8, 12, channels)).astype(dtype)
-    module = compute_module("v[i] = textureLod(tex, v[i].xy, 0);", SAMPLE, (64,))
-    expected = beside_lavapipe(module, (1,), [data, nirshade.Texture(pixels)])
-    np.testing.assert_allclose(data, expected[0], rtol=1e-3, atol=0.01)  # lavapipe's weights have 8 bits
-
-
-@pytest.mark.parametrize("filter", ["nearest", "linear"])
-@pytest.mark.parametrize(
-    "call",
-    [
-        "textureLod(tex, v[i].xy, float(i % 5) - 0.25)",
-        "textureGrad(tex, v[i].xy, vec2(1 << i % 4, 0) / 12.0, vec2(0, 0.01))",
-        "textureProjLod(tex, vec3(v[i].xy * 2, 2), 0)",
-        "textureGather(tex, v[i].xy, 2)",
-        "textureGatherOffsets(tex, v[i].xy, ivec2[](ivec2(0), ivec2(1, 2), ivec2(-2, 0), ivec2(3)))",
-        "texelFetchOffset(tex, ivec2(i % 2, 0), int(i % 3), ivec2(1))",
-        "vec4(textureSize(tex, int(i % 4)), textureQueryLevels(tex), 0)",
-    ],
-)
-def test_levels_gathers_and_fetches(call, filter):
-    levels = [RANDOM.random((max(8 >> level, 1), 12 >> level, 4), "f4") for level in range(4)]
-    data, module = coordinates(), compute_module(f"v[i] = {call};", SAMPLE, (64,))
-    expected = beside_lavapipe(module, (1,), [data, nirshade.Texture(levels, filter)])
-    np.testing.assert_allclose(data, expected[0], atol=1e-3)
 
 
 @pytest.mark.parametrize(

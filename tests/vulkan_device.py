@@ -1,29 +1,15 @@
-"""Compute shaders on the first Vulkan device, normally lavapipe: the reference for results and for speed."""
+"""The first Vulkan device, normally lavapipe, and compute shaders on it: the reference for results and for speed."""
 
 import functools
 
 import numpy as np
+from vulkan_images import Image, InputAttachment, StorageImage, create_sampler, format_name
 
-import nirshade
-
-FORMATS = {
-    ("uint8", 4): "R8G8B8A8_UNORM",
-    ("uint8", 1): "R8_UNORM",
-    ("int8", 4): "R8G8B8A8_SNORM",
-    ("uint16", 2): "R16G16_UNORM",
-    ("float16", 4): "R16G16B16A16_SFLOAT",
-    ("float32", 1): "R32_SFLOAT",
-    ("float32", 4): "R32G32B32A32_SFLOAT",
-    ("uint32", 1): "R32_UINT",
-}
-
-
-class StorageImage:
-    """Marks a (height, width, channels) array as an image, where a bare array is a buffer."""
-
-    def __init__(self, pixels, format=None):
-        self.pixels = pixels
-        self.format = format
+FEATURES = (
+    "shaderInt64 shaderFloat64 shaderInt16 imageCubeArray shaderImageGatherExtended shaderResourceMinLod "
+    "shaderStorageImageMultisample shaderStorageImageWriteWithoutFormat sampleRateShading independentBlend "
+    "dualSrcBlend depthClamp shaderClipDistance shaderCullDistance wideLines largePoints fragmentStoresAndAtomics"
+)
 
 
 @functools.cache
@@ -40,6 +26,7 @@ class Device:
         import vulkan as vk
 
         self.vk = vk
+        self.stages = []  # which own their names, though other structures copy them
         application = vk.VkApplicationInfo(apiVersion=vk.VK_MAKE_VERSION(1, 3, 0))
         self.instance = vk.vkCreateInstance(vk.VkInstanceCreateInfo(pApplicationInfo=application), None)
         gpu = vk.vkEnumeratePhysicalDevices(self.instance)[0]
@@ -50,9 +37,15 @@ class Device:
         self.subgroup_size = subgroups.subgroupSize
         memory = vk.vkGetPhysicalDeviceMemoryProperties(gpu)
         self.memory_flags = [memory.memoryTypes[i].propertyFlags for i in range(memory.memoryTypeCount)]
-        features = vk.VkPhysicalDeviceFeatures(shaderInt64=1, shaderFloat64=1, shaderInt16=1)
+        features = vk.VkPhysicalDeviceFeatures(**dict.fromkeys(FEATURES.split(), 1))
+        borders = vk.VkPhysicalDeviceCustomBorderColorFeaturesEXT(
+            customBorderColors=1, customBorderColorWithoutFormat=1
+        )
         queues = [vk.VkDeviceQueueCreateInfo(queueFamilyIndex=0, pQueuePriorities=[1.0])]
-        info = vk.VkDeviceCreateInfo(pQueueCreateInfos=queues, pEnabledFeatures=[features])
+        info = vk.VkDeviceCreateInfo(
+            pNext=borders, pQueueCreateInfos=queues, pEnabledFeatures=[features],
+            ppEnabledExtensionNames=["VK_EXT_custom_border_color", "VK_KHR_sampler_mirror_clamp_to_edge"],
+        )  # fmt: skip
         self.handle = vk.vkCreateDevice(gpu, info, None)
         self.queue = vk.vkGetDeviceQueue(self.handle, 0, 0)
         self.commands = self.create("CommandPool", queueFamilyIndex=0)
@@ -76,11 +69,8 @@ class Device:
     def buffer(self, contents):
         """A buffer that holds a copy of an array, and a view of it."""
         vk = self.vk
-        usage = (
-            vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT
-            | vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT
-            | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
-        )
+        uses = "STORAGE_BUFFER UNIFORM_TEXEL_BUFFER VERTEX_BUFFER INDEX_BUFFER TRANSFER_SRC TRANSFER_DST"
+        usage = sum(getattr(vk, f"VK_BUFFER_USAGE_{use}_BIT") for use in uses.split())
         buffer = self.create("Buffer", size=contents.nbytes, usage=usage)
         memory = self.back(
             "Buffer", buffer, vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
@@ -104,6 +94,16 @@ class Device:
         self.vk.vkQueueSubmit(self.queue, 1, recorded, None)
         self.vk.vkQueueWaitIdle(self.queue)
 
+    def do(self, *step):
+        self.submit(self.record(step))
+
+    def stage(self, name, module):
+        code, bit = self.create("ShaderModule", codeSize=len(module), pCode=module), f"VK_SHADER_STAGE_{name}_BIT"
+        self.stages.append(
+            self.vk.VkPipelineShaderStageCreateInfo(stage=getattr(self.vk, bit), module=code, pName="main")
+        )
+        return self.stages[-1]
+
     def run(self, module, groups, resources):
         """What each resource, at set 0 and its place in the list, holds afterwards."""
         job = Job(self, groups, resources)
@@ -112,13 +112,12 @@ class Device:
         return job.results()
 
 
-class Job:
-    def __init__(self, device, groups, resources):
-        vk = self.vk = device.vk
-        self.device, self.groups, self.views, self.downloads = device, [*groups, 1, 1][:3], [], []
-        descriptors = [
-            self.image(item) if not isinstance(item, np.ndarray) else self.buffer(item) for item in resources
-        ]
+class Bindings:
+    """A descriptor set. `readers` give each resource's contents, and a dict is a descriptor that is ready made."""
+
+    def __init__(self, device, resources):
+        vk, self.device, self.readers, self.input_attachments = device.vk, device, [], []
+        descriptors = [self.describe(item) for item in resources or [np.zeros(4)]]
         kinds = [descriptor["descriptorType"] for descriptor in descriptors]
         bindings = [vk.VkDescriptorSetLayoutBinding(i, kind, 1, vk.VK_SHADER_STAGE_ALL) for i, kind in enumerate(kinds)]
         layouts = [device.create("DescriptorSetLayout", pBindings=bindings)]
@@ -133,74 +132,53 @@ class Job:
             write = vk.VkWriteDescriptorSet(dstSet=self.sets[0], dstBinding=i, descriptorCount=1, **descriptor)
             vk.vkUpdateDescriptorSets(device.handle, 1, [write], 0, None)
 
-    def buffer(self, array):
-        buffer, view = self.device.buffer(array)
-        self.views.append(view)
-        info = self.vk.VkDescriptorBufferInfo(buffer, 0, array.nbytes)
-        return {"descriptorType": self.vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, "pBufferInfo": [info]}
+    def describe(self, item):
+        vk, device = self.device.vk, self.device
+        if isinstance(item, dict):
+            return item
+        if isinstance(item, np.ndarray):
+            buffer, view = device.buffer(item)
+            self.readers.append(view.copy)
+            info = vk.VkDescriptorBufferInfo(buffer, 0, item.nbytes)
+            return {"descriptorType": vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, "pBufferInfo": [info]}
+        if not isinstance(item, StorageImage):
+            self.readers.append(item.levels[0].copy)
+            return self.describe_texture(item, getattr(item, "dim", "2D"), bool(getattr(item, "prefix", "")))
+        is_input = isinstance(item, InputAttachment)
+        image = Image(device, [item.pixels], item.dim, "INPUT_ATTACHMENT" if is_input else "STORAGE", item.format)
+        self.readers.append(image.download)
+        self.input_attachments += [image] * is_input
+        return image.descriptor("INPUT_ATTACHMENT" if is_input else "STORAGE_IMAGE")
 
-    def image(self, item):
-        vk, device, is_texture = self.vk, self.device, isinstance(item, nirshade.Texture)
-        levels = item.levels if is_texture else [item.pixels]
-        height, width, channels = levels[0].shape
-        format = getattr(vk, f"VK_FORMAT_{getattr(item, 'format', None) or FORMATS[levels[0].dtype.name, channels]}")
-        usage = vk.VK_IMAGE_USAGE_SAMPLED_BIT if is_texture else vk.VK_IMAGE_USAGE_STORAGE_BIT
-        image = device.create(
-            "Image", imageType=vk.VK_IMAGE_TYPE_2D, format=format, extent=vk.VkExtent3D(width, height, 1),
-            mipLevels=len(levels), arrayLayers=1, samples=1,
-            usage=usage | vk.VK_IMAGE_USAGE_TRANSFER_SRC_BIT | vk.VK_IMAGE_USAGE_TRANSFER_DST_BIT,
-        )  # fmt: skip
-        device.back("Image", image, 0)
-        general, stages = vk.VK_IMAGE_LAYOUT_GENERAL, vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT
-        whole = vk.VkImageSubresourceRange(vk.VK_IMAGE_ASPECT_COLOR_BIT, 0, len(levels), 0, 1)
-        barrier = vk.VkImageMemoryBarrier(newLayout=general, image=image, subresourceRange=whole)
-        device.submit(device.record(("PipelineBarrier", stages, stages, 0, 0, None, 0, None, 1, [barrier])))
-        for number, level in reversed(list(enumerate(levels))):
-            staging, view = device.buffer(level)
-            part = vk.VkImageSubresourceLayers(vk.VK_IMAGE_ASPECT_COLOR_BIT, number, 0, 1)
-            copy = [
-                vk.VkBufferImageCopy(
-                    imageSubresource=part, imageExtent=vk.VkExtent3D(level.shape[1], level.shape[0], 1)
-                )
-            ]
-            device.submit(device.record(("CopyBufferToImage", staging, image, general, 1, copy)))
-        self.views.append(view)
-        self.downloads.append(("CopyImageToBuffer", image, general, staging, 1, copy))
-        image_view = device.create(
-            "ImageView", image=image, viewType=vk.VK_IMAGE_VIEW_TYPE_2D, format=format, subresourceRange=whole
-        )
-        kind = vk.VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER if is_texture else vk.VK_DESCRIPTOR_TYPE_STORAGE_IMAGE
-        info = vk.VkDescriptorImageInfo(self.sampler(item.state) if is_texture else None, image_view, general)
-        return {"descriptorType": kind, "pImageInfo": [info]}
+    def describe_texture(self, texture, dim, is_integer):
+        vk, device, format = self.device.vk, self.device, format_name(texture.levels[0], is_integer, texture.srgb)
+        if dim == "Buffer":
+            buffer, texels = device.buffer(texture.levels[0])
+            view = device.create(
+                "BufferView", buffer=buffer, format=getattr(vk, f"VK_FORMAT_{format}"), range=texels.nbytes
+            )
+            return {"descriptorType": vk.VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER, "pTexelBufferView": [view]}
+        image = Image(device, texture.levels, dim, "SAMPLED", format, texture.swizzle)
+        sampler = create_sampler(device, texture, image.is_depth, is_integer)
+        return image.descriptor("COMBINED_IMAGE_SAMPLER", sampler=sampler)
 
-    def sampler(self, state):
-        u, v, _ = (getattr(self.vk, f"VK_SAMPLER_ADDRESS_MODE_{wrap.upper()}") for wrap in state.wrap)
-        filter, mip_filter = (int(name == "linear") for name in (state.min_filter, state.mip_filter))
-        return self.device.create(
-            "Sampler",
-            magFilter=filter,
-            minFilter=filter,
-            mipmapMode=mip_filter,
-            addressModeU=u,
-            addressModeV=v,
-            maxLod=1000,
-        )
+    def bind(self, point, pipeline):
+        return ("BindPipeline", point, pipeline), ("BindDescriptorSets", point, self.layout, 0, 1, self.sets, 0, None)
+
+
+class Job:
+    def __init__(self, device, groups, resources):
+        self.device, self.groups, self.bindings = device, [*groups, 1, 1][:3], Bindings(device, resources)
 
     def compile(self, module):
-        vk, device, compute = self.vk, self.device, self.vk.VK_PIPELINE_BIND_POINT_COMPUTE
-        code = device.create("ShaderModule", codeSize=len(module), pCode=module)
-        stage = vk.VkPipelineShaderStageCreateInfo(stage=vk.VK_SHADER_STAGE_COMPUTE_BIT, module=code, pName="main")
-        info = vk.VkComputePipelineCreateInfo(stage=stage, layout=self.layout)
+        vk, device = self.device.vk, self.device
+        info = vk.VkComputePipelineCreateInfo(stage=device.stage("COMPUTE", module), layout=self.bindings.layout)
         (pipeline,) = vk.vkCreateComputePipelines(device.handle, None, 1, [info], None)
-        self.recorded = device.record(
-            ("BindPipeline", compute, pipeline),
-            ("BindDescriptorSets", compute, self.layout, 0, 1, self.sets, 0, None),
-            ("Dispatch", *self.groups),
-        )
+        steps = self.bindings.bind(vk.VK_PIPELINE_BIND_POINT_COMPUTE, pipeline)
+        self.recorded = device.record(*steps, ("Dispatch", *self.groups))
 
     def run(self):
         self.device.submit(self.recorded)
 
     def results(self):
-        self.device.submit(self.device.record(*self.downloads))
-        return [view.copy() for view in self.views]
+        return [read() for read in self.bindings.readers]
