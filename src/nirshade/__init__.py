@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from nirshade.drawing import draw, resolve
     from nirshade.graphics.blend import Blend
     from nirshade.reflection import Reflection
+    from nirshade.rendering import render
+    from nirshade.rendering.picture import Picture
     from nirshade.runtime.texture import Sampler, Texture
     from nirshade.shader import Shader, check, compile, link, load, preprocess
 
@@ -18,6 +20,7 @@ __all__ = [
     "CompileError",
     "Diagnostic",
     "Error",
+    "Picture",
     "Reflection",
     "ResourceError",
     "Sampler",
@@ -31,6 +34,7 @@ __all__ = [
     "link",
     "load",
     "preprocess",
+    "render",
     "resolve",
 ]
 
@@ -39,6 +43,8 @@ _HOMES = {
     "Blend": "graphics.blend",
     "draw": "drawing",
     "resolve": "drawing",
+    "render": "rendering",
+    "Picture": "rendering.picture",
     "Reflection": "reflection",
     "Sampler": "runtime.texture",
     "Texture": "runtime.texture",

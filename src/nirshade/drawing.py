@@ -104,7 +104,7 @@ def _nothing() -> Shader:
     return compile("#version 450\nvoid main() {}", stage="frag")
 
 
-def _only(shader: Shader, stage: str, role: str) -> Shader:
+def only_stage(shader: Shader, stage: str, role: str) -> Shader:
     if not isinstance(shader, Shader):
         raise UsageError(f"the {role} shader must be a Shader from load or compile, not {type(shader).__name__}")
     stages = [entry.stage.name for entry in shader._nir(False).entry_points]
@@ -126,7 +126,7 @@ def pipeline_of(vertex: Shader, fragment: Shader) -> Pipeline:
     """It is kept for as long as both shaders are."""
     known = _pipelines.get(vertex) if isinstance(vertex, Shader) and isinstance(fragment, Shader) else None
     if known is None or fragment not in known:
-        linked = link(_only(vertex, "vert", "vertex"), _only(fragment, "frag", "fragment"))
+        linked = link(only_stage(vertex, "vert", "vertex"), only_stage(fragment, "frag", "fragment"))
         first, second = (Stage(one._source.read, repr(one._source.replaced(file="")), one._optimize) for one in linked)
         known = _pipelines.setdefault(vertex, weakref.WeakKeyDictionary())
         known[fragment] = Pipeline(first, second, _origin(linked[1], second))

@@ -22,6 +22,7 @@ class Source:
         stage: str | None = None,
         entry_point: str | None = None,
         specialization: tuple[tuple[int, int], ...] = (),
+        zeroes_undefined: bool = False,
     ) -> None:
         self.content = content
         self.language = language
@@ -29,6 +30,7 @@ class Source:
         self.stage = stage
         self.entry_point = entry_point
         self.specialization = specialization
+        self.zeroes_undefined = zeroes_undefined
 
     def __repr__(self) -> str:
         return f"Source({vars(self)})"
@@ -64,7 +66,11 @@ class Source:
         if self.translation is not None:
             from nirshade.spirv.requirements import declare_requirements
 
-            shader = self.translation.to_nir()
+            shader = self.translation.to_nir(self.zeroes_undefined)
+            if self.zeroes_undefined:
+                from nirshade.passes.lower_undef_to_zero import lower_undef_to_zero
+
+                lower_undef_to_zero(shader)
             declare_requirements(shader)
             return shader
         raise UsageError(f"language must be glsl, glsl-ir or nir for text, or spirv for bytes, not {self.language!r}")

@@ -15,6 +15,8 @@ COMMANDS = {
     "dump": "print a shader as NIR or GLSL IR",
     "reflect": "print a shader's interface as JSON",
     "run": "run a compute shader on .npy and image files",
+    "render": "render a fragment shader to a picture or an animation",
+    "test": "run .shader_test scripts",
 }
 
 

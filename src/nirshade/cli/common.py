@@ -3,10 +3,30 @@
 from __future__ import annotations
 
 import argparse
-from typing import Any
+import sys
+from collections.abc import Iterable
+from typing import Any, TypeVar
 
 import nirshade
 from nirshade.cli.output import is_among, report
+
+Item = TypeVar("Item")
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
+    return int(text)
+
+
+def progress(items: Iterable[Item], total: int, description: str) -> Iterable[Item]:
+    """Shows a bar as they come, if someone is watching."""
+    if total < 2 or not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, description, total, console=Console(stderr=True), transient=True)
 
 
 def assignment(text: str) -> tuple[str, str]:

@@ -24,9 +24,11 @@ from nirshade.nir.builder import Builder
 from nirshade.nir.ir import Instr, Shader, Value
 from nirshade.nir.walk import instructions, rewrite
 from nirshade.passes.inline_functions import inline_functions
+from nirshade.passes.lower_atomics_to_ssbo import lower_atomics_to_ssbo
 from nirshade.passes.lower_global_vars_to_local import lower_global_vars_to_local
 from nirshade.passes.lower_phis_to_scalar import lower_phis_to_scalar
 from nirshade.passes.lower_returns import lower_returns
+from nirshade.passes.lower_samplers import lower_samplers
 from nirshade.passes.lower_variable_initializers import lower_variable_initializers
 from nirshade.passes.lower_vars_to_ssa import lower_vars_to_ssa
 from nirshade.passes.opt_dce import opt_dce
@@ -56,6 +58,7 @@ def prepare(shader: Shader, optimize: bool) -> None:
             f"inlining every call passes the limit of {limits.INLINED_INSTRUCTIONS} instructions "
             f"or {limits.NESTING} levels"
         )
+    pipeline.run(lower_samplers, lower_atomics_to_ssbo)
     pipeline.run(lower_returns, lower_global_vars_to_local, lower_variable_initializers)
     if optimize:
         pipeline.clean_up()

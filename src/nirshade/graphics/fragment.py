@@ -155,6 +155,8 @@ class _Fragments:
             return self.interpolate(instr)
         if instr.op is intrinsics.IMAGE_LOAD and texture.image_of(instr.srcs[0]).dim.name == "Subpass":
             instr.srcs[1] = (vec([self.raster.x, self.raster.y]) + Expr(b, instr.srcs[1]).to(types.INT)).value
+        if name.startswith("ddy") and self.state.flips_y and not self.state.is_opengl:  # its y runs up the picture
+            return (-Expr(b, b.insert(instr))).value
         if instr not in self.writes:
             return None
         node = b.push_if((~self.is_helper.get()).value)

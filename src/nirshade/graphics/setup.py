@@ -93,8 +93,8 @@ class _Setup:
 
     def triangle(self) -> None:
         k, vertices = self.k, self.vertices
-        for beyond in (lambda v: v.x > v.w, lambda v: v.x < -v.w, lambda v: v.y > v.w, lambda v: v.y < -v.w):
-            self.is_seen &= ~fold("band", [beyond(vertex) for vertex in vertices])
+        beyond = [vec([v.x, -v.x, v.y, -v.y]) > v.w for v in vertices]
+        self.is_seen &= ~fold("bor", fold("band", beyond).parts())
         corners = [v.is_near_screen.select(_snap(v.screen), v.window.to(types.DOUBLE)) for v in vertices]
         edges, area = self.edges(corners)
         is_front = area.to(types.FLOAT) * k["front_sign"] > 0

@@ -56,6 +56,7 @@ def share_out(given: Mapping[Any, Any], optional: Mapping[str, Any], stages: lis
     """Each stage's resources. Stages may declare different members of one block, as is usual for push constants."""
     interfaces = [stage.interface for stage in stages]
     shares: list[dict[Any, Any]] = [{} for _ in stages]
+    optional = {**optional, **{r.name: value for one in interfaces for r, value in one.defaults.items()}}
     for key, value in {**optional, **given}.items():
         if key not in optional and not isinstance(key, tuple) and not any(one.has(key) for one in interfaces):
             raise unknown_resource(key, interfaces)

@@ -9,7 +9,7 @@ from typing import Any
 from nirshade.cpu import abi
 from nirshade.errors import ResourceError
 from nirshade.nir import intrinsics, modes, structure, types
-from nirshade.nir.ir import Shader, Value, Variable, deref_path, deref_root
+from nirshade.nir.ir import Constant, Shader, Value, Variable, deref_path, deref_root
 from nirshade.nir.layout import Layout
 from nirshade.nir.types import StructType
 from nirshade.nir.walk import instructions, with_phis
@@ -71,6 +71,9 @@ class Interface:
             sharing = self._by_key.get(resource.binding, [])
             resource.aliases = [other for other in sharing if other is not resource and _are_alike(resource, other)]
             resource.scalars = resource.scalars.union(*[scalar_dtypes(alias.layout) for alias in resource.aliases])
+        self.defaults: dict[Resource, Any] = {
+            one: plain_value(one.variable.initializer) for one in self.resources if one.variable.initializer
+        }
         self._find_uses(shader)
         self._find_writes(running)
 
@@ -95,6 +98,11 @@ class Interface:
 
     def has(self, key: object) -> bool:
         return key in self._by_key or key in self._by_member
+
+    def lacks(self, name: str, given: Mapping[Any, Any]) -> bool:
+        """Whether it has a resource or member of that name, which nothing given stands for."""
+        meant = self._by_key.get(name) or self._by_member.get(name, [])
+        return any(not given.keys() & {name, resource.binding, *resource.names} for resource in meant)
 
     def members(self, key: object) -> list[str]:
         """Of the block with that key."""
@@ -128,12 +136,17 @@ class Interface:
         for resource, value in list(values.items()):
             for alias in resource.aliases:
                 values.setdefault(alias, value)
-        return values
+        return self.defaults | values
 
     def _only(self, key: object, found: list[Resource]) -> Resource:
         if any(other is not found[0] and other not in found[0].aliases for other in found):
             raise ResourceError(f"{key!r} could be {' or '.join(resource.label for resource in found)}")
         return found[0]
+
+
+def plain_value(constant: Value) -> Any:
+    assert isinstance(constant, Constant)
+    return [plain_value(part) for part in constant.parts] if constant.parts else constant.number
 
 
 def unknown_resource(key: object, interfaces: list[Interface]) -> ResourceError:

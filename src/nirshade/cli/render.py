@@ -1,0 +1,75 @@
+"""`nirshade render`"""
+
+from __future__ import annotations
+
+import argparse
+import errno
+import io
+import os
+import re
+
+import numpy as np
+
+import nirshade
+from nirshade.cli.arrays import read_array
+from nirshade.cli.common import add_source_arguments, assignment, json_assignment, positive, progress, source_options
+from nirshade.cli.output import is_among, write_output
+from nirshade.rendering.picture import FRAME_RATE, image_format
+
+
+def _pair(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d{1,9})[,x](\d{1,9})", text, re.ASCII)
+    if not found:
+        raise argparse.ArgumentTypeError(f"expected two numbers, such as 640x360 or 10,20, not {text!r}")
+    return int(found[1]), int(found[2])
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", help="a fragment shader, or Shadertoy's mainImage")
+    add_source_arguments(parser)
+    parser.add_argument("-o", "--output", metavar="FILE", help="a picture or .npy; the default is NAME.png, here")
+    parser.add_argument("-s", "--size", type=_pair, default=(640, 360), metavar="WxH", help="the default is 640x360")
+    parser.add_argument("-t", "--time", type=float, default=0.0, metavar="SECONDS")
+    parser.add_argument("--frames", type=positive, metavar="N", help="make an animation: .gif, .png or .webp")
+    parser.add_argument("--fps", type=float, default=FRAME_RATE, help=f"the default is {FRAME_RATE:g}")
+    parser.add_argument("--mouse", type=_pair, default=(0, 0), metavar="X,Y")
+    for flags, kind, metavar, summary in (
+        (("-c", "--channel"), str, "FILE", "a picture or .npy for iChannel0, and again for each next one"),
+        (("-i", "--input"), assignment, "NAME=FILE", "bind a .npy, .bin or image file"),
+        (("--set",), json_assignment, "NAME=JSON", "give a uniform a value"),
+    ):
+        parser.add_argument(*flags, type=kind, action="append", default=[], metavar=metavar, help=summary)
+    parser.add_argument("--timeout", type=float, metavar="SECONDS", help="for each frame")
+    parser.add_argument("--threads", type=int, metavar="N", help="the default is all cores")
+
+
+def run(options: argparse.Namespace) -> None:
+    stem = re.sub(r"(\.frag)?\.\w*$", "", os.path.basename(options.file))
+    path = options.output or stem + (".gif" if options.frames else ".png")
+    if is_among(path, [options.file, *options.channel, *[file for _, file in options.input]]):
+        options.parser.error(f"the output {path} is an input")
+    if not os.path.isdir(os.path.dirname(path) or "."):  # now, since the run may be long
+        raise FileNotFoundError(errno.ENOENT, "its folder does not exist", path)
+    is_array = path.lower().endswith(".npy")
+    has_no_name = path == "-" or (os.path.exists(path) and not os.path.isfile(path))
+    format = "" if is_array else "PNG" if has_no_name else image_format(path, bool(options.frames))
+    compiling = source_options(options)
+    del compiling["stage"]
+    picture = nirshade.render(
+        options.file,
+        options.size,
+        {name: read_array(file) for name, file in options.input} | dict(options.set),
+        time=options.time,
+        frames=options.frames,
+        frame_rate=options.fps,
+        mouse=options.mouse,
+        channels=[read_array(file) if file.lower().endswith(".npy") else file for file in options.channel],
+        dtype=np.float32 if is_array else np.uint8,
+        progress=lambda frames: progress(frames, len(frames), "Rendering"),
+        timeout=options.timeout,
+        threads=options.threads,
+        **compiling,
+    )
+    stream = io.BytesIO()
+    np.save(stream, picture) if is_array else stream.write(picture.encode(format))
+    write_output(path, stream.getvalue())

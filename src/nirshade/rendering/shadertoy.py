@@ -1,0 +1,119 @@
+"""What Shadertoy puts around a shader: its uniforms, its channels and a main."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from typing import Any, Final
+
+import numpy as np
+
+from nirshade.errors import UsageError
+from nirshade.rendering.picture import Picture
+from nirshade.runtime.texture import Texture
+
+CHANNELS: Final = 4
+_UNIFORMS: Final = {
+    "iResolution": "vec3",
+    **dict.fromkeys(["iTime", "iGlobalTime", "iTimeDelta", "iFrameRate", "iSampleRate"], "float"),
+    "iFrame": "int",
+    "iMouse": "vec4",
+    "iDate": "vec4",
+    "iChannelTime": "float[4]",
+    "iChannelResolution": "vec3[4]",
+}
+_OLD_NAMES: Final = {
+    f"texture{kind}{form}{suffix}": f"texture{form}"
+    for kind in ("2D", "Cube")
+    for form in ("", "Proj", "Lod", "ProjLod", "Grad")
+    for suffix in ("", "EXT")
+}
+_COMMENT: Final = re.compile(r"//.*|/\*[\s\S]*?\*/")
+_DIRECTIVE: Final = re.compile(r"^[ \t]*#[ \t]*(version|extension)\b.*", re.M)
+_NOTHING: Final = Texture(np.zeros((1, 1, 4), np.uint8), "nearest")
+# Desktop GLSL 3.30 has WebGL 2's keywords and functions, and also takes what older drivers let through.
+_HEAD: Final = """#version 330
+#extension GL_ARB_shading_language_packing : enable
+{extensions}
+#define HW_PERFORMANCE 1
+{declarations}
+out vec4 nirshade_colour;
+#line 1
+"""
+_TAIL: Final = """
+void main() {
+    vec4 colour;
+    mainImage(colour, gl_FragCoord.xy);
+    nirshade_colour = vec4(colour.rgb, 1.0);
+}
+"""
+
+
+def is_toy(text: str) -> bool:
+    return not re.search(r"\bvoid\s+main\s*\(", _COMMENT.sub(" ", text))
+
+
+def channel_textures(channels: Sequence[Any]) -> list[Texture]:
+    """A file or a Picture has its top row first, so it is turned over, as Shadertoy does by default."""
+    if isinstance(channels, (str, np.ndarray)) or not isinstance(channels, Sequence) or len(channels) > CHANNELS:
+        raise UsageError(f"channels must be a list of up to {CHANNELS} files, arrays or textures")
+    textures = []
+    for channel in [*channels, *[None] * (CHANNELS - len(channels))]:
+        if isinstance(channel, (str, os.PathLike)):
+            channel = Texture(np.ascontiguousarray(Texture(channel).levels[0][::-1]), mipmaps=True)
+        elif isinstance(channel, Picture):
+            channel = Texture(np.ascontiguousarray(channel[::-1]), wrap="clamp_to_edge")
+        textures.append(_NOTHING if channel is None else channel if isinstance(channel, Texture) else Texture(channel))
+    return textures
+
+
+def sampler_type(texture: Texture) -> str:
+    shape = texture.levels[0].shape
+    return "sampler2D" if len(shape) < 4 else "samplerCube" if shape[0] == 6 and shape[1] == shape[2] else "sampler3D"
+
+
+def complete(text: str, samplers: Sequence[str]) -> str:
+    """It declares only what the shader does not, so that one exported with its own uniforms works too."""
+    code = _COMMENT.sub(" ", text)
+    own = {
+        name
+        for line in re.findall(r"\buniform\b[^;]*|#[ \t]*define[ \t]+\w+", code)
+        for name in re.findall(r"\w+", line)
+    }
+    uniforms = _UNIFORMS | {f"iChannel{i}": type for i, type in enumerate(samplers)}
+    words = set(re.findall(r"\w+", code)) if "include" not in code else {*uniforms, *_OLD_NAMES}
+    declarations = [f"uniform {type} {name};" for name, type in uniforms.items() if name in words - own]
+    declarations += [f"#define {old} {new}" for old, new in _OLD_NAMES.items() if old in words - own]
+    extensions = [
+        found[0] for found in _DIRECTIVE.finditer(code) if found[1] == "extension" and "_OES_" not in found[0]
+    ]
+    head = _HEAD.format(extensions="\n".join(extensions), declarations="\n".join(declarations))
+    return head + _DIRECTIVE.sub(lambda found: "*/" * ("*/" in found[0] and "/*" not in found[0]), text) + _TAIL
+
+
+def uniforms(
+    size: tuple[int, int], time: float, frame: int, rate: float, mouse: list[float], textures: list[Texture]
+) -> dict[str, Any]:
+    """glslCanvas's names too, as The Book of Shaders has them."""
+    shapes = [(*texture.levels[0].shape[:3], 1) for texture in textures]
+    return {
+        "iResolution": (*size, 1),
+        "iTime": time,
+        "iGlobalTime": time,
+        "iTimeDelta": 1 / rate,
+        "iFrameRate": rate,
+        "iSampleRate": 44100,
+        "iFrame": frame,
+        "iMouse": [*mouse, 0, 0][:4],
+        "iDate": (2000, 0, 1, time),
+        "iChannelTime": [time] * CHANNELS,
+        "iChannelResolution": [
+            (shape[1], shape[0], 1) if sampler_type(texture) == "sampler2D" else shape[2::-1]
+            for shape, texture in zip(shapes, textures, strict=True)
+        ],
+        **{f"iChannel{i}": texture for i, texture in enumerate(textures)},
+        "u_resolution": size,
+        "u_time": time,
+        "u_mouse": mouse[:2],
+    }

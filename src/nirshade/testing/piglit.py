@@ -1,0 +1,360 @@
+"""The commands and requirements of piglit's scripts, on as much of OpenGL's state as they need."""
+
+from __future__ import annotations
+
+import functools
+import re
+from typing import Any, Final
+
+import numpy as np
+
+import nirshade
+from nirshade.compiling import compiling
+from nirshade.cpu import abi
+from nirshade.errors import CompileError
+from nirshade.glsl.extensions import EXTENSIONS
+from nirshade.glsl.log import Log
+from nirshade.nir import ir as nir
+from nirshade.nir import modes, types
+from nirshade.nir.ir import Variable
+from nirshade.nir.types import ImageType
+from nirshade.passes.lower_atomics_to_ssbo import lower_atomics_to_ssbo
+from nirshade.passes.lower_samplers import lower_samplers
+from nirshade.runtime.bound import Array
+from nirshade.shader import Shader
+from nirshade.testing.framebuffer import Framebuffer, Tolerance
+from nirshade.testing.gl_textures import RGBW, GlTexture, checked_shape, in_format, quadrants
+from nirshade.testing.gl_uniforms import Uniforms, key_of
+from nirshade.testing.machine import Machine, command
+from nirshade.testing.script import Failure, Script, Unsupported
+from nirshade.testing.values import COMPARISONS, dtype_of, integers, named_type, numbers, show
+
+# What OpenGL does for a stage that a program lacks.
+_FIXED_FUNCTION: Final = {
+    "vert": """#version 110
+        void main() {
+            gl_Position = ftransform();
+            gl_FrontColor = gl_Color;
+            gl_FrontSecondaryColor = gl_SecondaryColor;
+            gl_TexCoord[0] = gl_MultiTexCoord0;
+        }""",
+    "frag": "#version 110\nvoid main() { gl_FragColor = gl_Color; }",
+}
+_EXTENSIONS: Final = {name for names in EXTENSIONS.values() for name in names}
+_LATEST: Final = {False: 4.6, True: 3.2}  # of GL and GLSL alike, by whether it is ES
+_TEXTURE_PARAMETERS: Final = (
+    "min|mag|wrap_[str]|compare_func|depth_mode|lod_bias|m(?:in|ax)_lod|(?:base|max)_level|border_color|swizzle_[rgba]"
+)
+
+
+class Piglit(Machine):
+    PASSTHROUGH = """
+        #if __VERSION__ >= 130
+        in
+        #else
+        attribute
+        #endif
+        vec4 piglit_vertex;
+        void main() { gl_Position = piglit_vertex; }"""
+
+    def __init__(self, script: Script, via_spirv: bool, options: dict[str, Any]) -> None:
+        super().__init__(script, via_spirv, options)
+        self.version = "110"
+        self.tolerance = Tolerance(str(3 / 256))
+        self.state = {"convention": "opengl", "clip_distances": set()}
+        self.linked: dict[str, Shader] = {}
+        self.link_error: CompileError | None = None
+        self.expects_link_error = False
+        self.textures: dict[int, GlTexture] = {}
+        self.latest: GlTexture | None = None
+        self.images: dict[int, Array] = {}
+        self.buffers: dict[tuple[str, int], Array] = {}  # by "ssbo" or "atomic counter", and binding
+        self.projection = np.eye(4)
+        self.colour = np.ones(4)
+        self.tests_depth = False
+
+    def require(self, text: str) -> None:
+        version = re.fullmatch(r"(GL|GLSL) ?(ES|CORE|COMPAT|) ?([<>=!]=|[<>]) ?(\d+\.\d+) ?(es)?", text)
+        word, _, rest = text.partition(" ")
+        if version:
+            is_es, number = "ES" in text.upper(), float(version[4])
+            is_met = COMPARISONS[version[3]](_LATEST[is_es], number)
+            if version[1] == "GLSL" and version[3] == ">=":
+                self.version = f"{round(number * 100)}{' es' * (is_es and number > 1)}"
+        elif word == "SIZE":
+            self.size, is_met = integers(rest, 2), True
+        elif word.lstrip("!").startswith("GL_") and not rest:
+            is_met = (word.lstrip("!").removeprefix("GL_") in _EXTENSIONS) != word.startswith("!")
+        else:
+            is_met = word in ("rlimit", "depthbuffer") or bool(re.fullmatch(r"(INT )?GL_MAX_\w+ >=? \d+", text))
+        if not is_met:
+            raise Unsupported(f"the requirement '{text}' is not met")
+
+    def _versioned(self, text: str) -> str:
+        """piglit gives a shader the version that the script requires, if it states none."""
+        if re.search(r"#\s*version\b", text):
+            return text
+        return f"#version {self.version}{text if text.startswith(chr(10) * 2) else chr(10) + text}"
+
+    def start(self) -> None:
+        self.window = self.framebuffer = Framebuffer([np.zeros((*self.checked_size()[::-1], 4), np.uint8)])
+        sources = {stage: [self._versioned(str(text)) for text in texts] for stage, texts in self.sources.items()}
+        try:
+            shaders = {stage: self.compile(stage, texts, target_env="opengl") for stage, texts in sources.items()}
+            self.linked = self.link(shaders)
+        except CompileError as error:
+            for stage, texts in sources.items():  # only a fault that no source has by itself is the linker's
+                for text in texts:
+                    nirshade.check(text, stage=stage, file=self.script.path, target_env="opengl")
+            self.link_error = error
+
+    def finish(self) -> None:
+        if not self.expects_link_error:
+            self.link_success()
+
+    @command("link success")
+    def link_success(self) -> None:
+        if self.link_error:
+            raise self.link_error
+
+    @command("link error")
+    def link_failure(self) -> None:
+        self.expects_link_error = True
+        if not self.link_error:
+            raise Failure("the shaders were linked without an error")
+
+    @functools.cached_property
+    def program(self) -> dict[str, Shader]:
+        self.link_success()
+        missing = [] if "comp" in self.linked else [stage for stage in _FIXED_FUNCTION if stage not in self.linked]
+        fixed = {stage: self.compile(stage, [_FIXED_FUNCTION[stage]], target_env="opengl") for stage in missing}
+        return self.link(self.linked | fixed) if fixed else self.linked
+
+    def shaders(self, *stages: str) -> list[Shader | None]:
+        return [self.program.get(stage) for stage in stages]
+
+    @functools.cached_property
+    def uniforms(self) -> Uniforms:
+        with compiling:
+            return Uniforms([variable for one in self.program.values() for variable in _resources(one)])
+
+    @functools.cached_property
+    def declared_bindings(self) -> dict[str, int]:
+        """Those that the linker chose do not count: OpenGL starts them all at 0."""
+        translations = [shader._source.translation for shader in self.program.values()]
+        with compiling:
+            variables = [v for translation in translations if translation for v in translation.link(Log()).variables]
+        return {v.label: v.number("binding") for v in variables if "binding" in v.qualifiers}
+
+    def resources(self, shaders: list[Shader]) -> dict[Any, Any]:
+        if (
+            "frag" not in self.sources
+            and "comp" not in self.sources
+            and any(t.parameters.get("enabled") for t in self.textures.values())
+        ):
+            raise Unsupported("fixed-function texturing is not supported")
+        found = {}
+        for name, variable in self.uniforms.variables.items():
+            is_array = abi.is_descriptor_array(variable)
+            values = [
+                self._resource(variable, i) for i in range(abi.descriptor_count(variable.pointee) if is_array else 1)
+            ]
+            if all(value is not None for value in values):
+                found[name] = values if is_array else values[0]
+        return found
+
+    def _resource(self, variable: Variable, index: int) -> Any:
+        name, type = key_of(variable), types.without_arrays(variable.pointee)
+        if name in ("gl_DepthRange", "gl_NumSamples"):
+            return None
+        matrix = re.fullmatch(r"gl_(\w+)Matrix(Inverse)?(Transpose)?", name)
+        if matrix:
+            value: Array = self.projection if "Projection" in name else np.eye(type.count)
+            value = np.linalg.inv(value) if matrix[2] else value
+            return np.broadcast_to(value if matrix[3] else value.T, (8,) * (type is not variable.pointee) + value.shape)
+        if name.startswith("gl_AtomicCounterBlock_"):
+            return self.buffers.get(("atomic counter", int(name.rpartition("_")[2])))
+        if variable.mode is not modes.MEM_SSBO and not isinstance(type, ImageType):
+            return self.uniforms.value(variable, index)
+        unit = self.uniforms.units.get((name, index))
+        if unit is None:
+            unit = self.declared_bindings[name] + index if name in self.declared_bindings else 0
+        if not isinstance(type, ImageType):
+            return self.buffers.get(("ssbo", unit if name in self.declared_bindings else index))
+        if type.kind == "image":
+            return self.images.get(unit)
+        return self.textures[unit].sampled() if unit in self.textures else _incomplete(type)
+
+    def attribute_defaults(self) -> dict[str, Any]:
+        return {"gl_Color": self.colour, "gl_Normal": (0, 0, 1, 1)}
+
+    def rectangle_columns(self, corners: Array, texture: Array | None) -> dict[int, Array]:
+        places = {variable.name: variable.qualifiers.number("location") for variable in self.inputs()}
+        columns = {places.get("piglit_vertex", places.get("gl_Vertex", 0)): corners}
+        if texture is not None:
+            columns |= {places[name]: texture for name in ("piglit_texcoord", "gl_MultiTexCoord0") if name in places}
+        return columns
+
+    def depth_target(self) -> Array | None:
+        return self.framebuffer.depth if self.tests_depth else None
+
+    @command(r"uniform (\w+) (\S+) (.*)")
+    def set_uniform(self, type: str, name: str, text: str) -> None:
+        self.uniforms.set(name, numbers(text, dtype_of(named_type(type))))
+
+    @command(r"ubo array index (\d+)")
+    def set_block_index(self, index: str) -> None:
+        self.uniforms.block_index = int(index)
+
+    @command(r"ortho ?(.*)")
+    def set_projection(self, text: str) -> None:
+        whole = (0, self.framebuffer.width, 0, self.framebuffer.height)
+        left, right, bottom, top = numbers(text, float, 4).tolist() if text else whole
+        if left == right or bottom == top:
+            raise Failure("the projection has no area")
+        self.projection = np.diag([2 / (right - left), 2 / (top - bottom), -1, 1])
+        self.projection[:2, 3] = (left + right) / (left - right), (bottom + top) / (bottom - top)
+
+    @command(r"color (.*)")
+    def set_colour(self, text: str) -> None:
+        self.colour = numbers(text, float, 4)
+
+    @command(r"(en|dis)able GL_(?:(DEPTH_TEST)|CLIP_(?:PLANE|DISTANCE)(\d)|(?:VERTEX_)?PROGRAM_POINT_SIZE)")
+    def enable(self, verb: str, depth: str, plane: str) -> None:
+        if depth:
+            self.tests_depth = verb == "en"
+        elif plane:
+            (set.add if verb == "en" else set.discard)(self.state["clip_distances"], int(plane))
+
+    @command(r"memory barrier GL_[\w |]+")
+    def memory_barrier(self) -> None:
+        """Every command has finished before the next one starts."""
+
+    def _buffer(self, kind: str, binding: str, offset: int, values: Array) -> Array:
+        """The part that those values would take."""
+        buffer = self.buffers.get((kind, int(binding)), np.zeros(0, np.uint8))
+        if offset + values.nbytes > len(buffer):
+            raise Failure(f"{kind} buffer {binding} has only {len(buffer)} bytes")
+        return np.ndarray(values.shape, values.dtype, buffer, offset)
+
+    @command(r"ssbo (\d+) (\d{1,9})")
+    def make_buffer(self, binding: str, size: str) -> None:
+        self.buffers["ssbo", int(binding)] = np.zeros(int(size), np.uint8)
+
+    @command(r"ssbo (\d+) subdata (\w+) (\d+) (.*)")
+    def set_data(self, binding: str, type: str, offset: str, text: str) -> None:
+        values = numbers(text, dtype_of(named_type(type)))
+        self._buffer("ssbo", binding, int(offset), values)[:] = values
+
+    @command(r"probe ssbo (\w+) (\d+) (\d+) ([=!<>]=|[<>]) (.*)")
+    def probe_buffer(self, type: str, binding: str, offset: str, test: str, text: str, kind: str = "ssbo") -> None:
+        expected = numbers(text, dtype_of(named_type(type)), 1)
+        actual = self._buffer(kind, binding, int(offset), expected)
+        if not COMPARISONS[test](actual, expected).all():
+            place = f"{kind} buffer {binding} at offset {offset}"
+            raise Failure(f"{place}: expected {test} {show(expected)}, but got {show(actual)}")
+
+    @command(r"atomic counter(?:s| buffer (\d+)) (\d{1,8})")
+    def make_counters(self, binding: str, count: str) -> None:
+        self.buffers["atomic counter", int(binding or 0)] = np.zeros(4 * int(count), np.uint8)
+
+    @command(r"atomic counter (\d+) (\d+) (\d+)")
+    def set_counter(self, binding: str, index: str, text: str) -> None:
+        values = numbers(text, np.uint32)
+        self._buffer("atomic counter", binding, 4 * int(index), values)[:] = values
+
+    @command(r"probe atomic counter (\d+) ([=!<>]=|[<>]) (.*)")
+    def probe_counter(self, index: str, test: str, text: str) -> None:
+        self.probe_buffer("uint", "0", str(4 * int(index)), test, text, "atomic counter")
+
+    def _add_texture(self, unit: str, levels: list[Array], **parameters: str) -> None:
+        self.latest = self.textures[int(unit)] = GlTexture(levels, **parameters)
+
+    @command(r"texture rgbw (\d+) (\(.*\)) ?(\w*)")
+    def rgbw_texture(self, unit: str, size: str, format: str) -> None:
+        self._add_texture(unit, [in_format(quadrants(checked_shape(size, 2), RGBW), format)], enabled="yes")
+
+    @command(r"texture rgbw ([13])D (\d+)")
+    def rgbw_line_or_volume(self, axes: str, unit: str) -> None:
+        self._add_texture(unit, [in_format(RGBW if axes == "1" else np.stack([RGBW.reshape(2, 2, 4)] * 2), "")])
+
+    @command(r"texture (?:rgbw|junk) ([12])DArray (\d+) (\(.*\))")
+    def rgbw_layers(self, axes: str, unit: str, size: str) -> None:
+        self._add_texture(unit, [in_format(RGBW[np.indices(checked_shape(size, int(axes) + 1))[0] % 4], "")])
+
+    @command(r"texture storage (\d+) ([123])D(Array)? (\w+) \((\d{1,2}) (.*)\)")
+    def empty_texture(self, unit: str, axes: str, layered: str, format: str, levels: str, size: str) -> None:
+        shape = checked_shape(size, int(axes) + bool(layered))
+        shapes = [
+            [max(n >> level, 1) if i or not layered else n for i, n in enumerate(shape)] for level in range(int(levels))
+        ]
+        self._add_texture(unit, [in_format(np.zeros((*one, 4)), format) for one in shapes], min="nearest_mipmap_linear")
+
+    @command(r"texture miptree (\d+)")
+    def miptree(self, unit: str) -> None:
+        levels = [in_format(np.tile(RGBW[i], (8 >> i, 8 >> i, 1)), "") for i in range(4)]
+        self._add_texture(unit, levels, min="nearest_mipmap_nearest", enabled="yes")
+
+    @command(r"texture checkerboard (\d+) 0 (\(.*?\)) ?(\(.*\))")
+    def checkerboard(self, unit: str, size: str, text: str) -> None:
+        pixels = quadrants(checked_shape(size, 2), numbers(text, float, 8).reshape(2, 4)[[0, 1, 1, 0]])
+        border = {"wrap_s": "clamp_to_border", "wrap_t": "clamp_to_border", "border_color": "1 0 0 1"}
+        self._add_texture(unit, [in_format(pixels, "")], enabled="yes", **border)
+
+    @command(r"texture integer (\d+) (\(.*?\)) ?(\(.*\)) (\w+)")
+    def integer_texture(self, unit: str, size: str, text: str, format: str) -> None:
+        y, x = np.indices(checked_shape(size, 2))
+        self._add_texture(unit, [in_format(np.stack(np.broadcast_arrays(x, y, *integers(text, 2)), -1), format)])
+
+    @command(r"texture shadow(1D|2D|Rect)(Array)? (\d+) (\(.*\))")
+    def depth_texture(self, kind: str, layered: str, unit: str, size: str) -> None:
+        shape = checked_shape(size, (1 if kind == "1D" else 2) + bool(layered))
+        ramp = np.broadcast_to(np.linspace(0, 1, shape[-1], dtype=np.float32)[:, None], (*shape, 1))
+        self._add_texture(unit, [ramp.copy()], compare_func="greater", depth_mode="luminance")
+
+    @command(rf"texparameter \w+ ({_TEXTURE_PARAMETERS}) (.*)")
+    def set_texture_parameter(self, name: str, value: str) -> None:
+        if self.latest is None:
+            raise Failure("there is no texture yet")
+        self.latest.parameters[name] = value
+
+    def _first_level(self, unit: str) -> Array:
+        if int(unit) not in self.textures:
+            raise Failure(f"there is no texture {unit}")
+        return self.textures[int(unit)].levels[0]
+
+    @command(r"image texture (\d+) ?(\w*)")
+    def bind_image(self, unit: str, format: str) -> None:
+        pixels, texel = self._first_level(unit), in_format(np.zeros(4), format)
+        if pixels.shape[-1] * pixels.itemsize != texel.nbytes:
+            raise Failure(f"the texels of texture {unit} do not have the size of {format}")
+        self.images[int(unit)] = pixels.view(texel.dtype)
+
+    @command(r"fb tex 2d ([\d ]+)")
+    def draw_to_textures(self, units: str) -> None:
+        colours = [self._first_level(unit) for unit in units.split()]
+        self.framebuffer = Framebuffer(colours, colours[0].itemsize < 4, False)
+
+    @command(r"fb ms GL_RGBA8 (\d+ \d+) (\d{1,2})")
+    def draw_to_samples(self, size: str, samples: str) -> None:
+        count = 1 << max(int(samples) - 1, 0).bit_length()
+        self.framebuffer = Framebuffer([np.zeros((*checked_shape(size, 2), count, 4), np.uint8)], True, False)
+
+    @command(r"fb winsys")
+    def draw_to_window(self) -> None:
+        self.framebuffer = self.window
+
+
+def _incomplete(type: ImageType) -> nirshade.Texture:
+    """What a unit with no texture gives: opaque black."""
+    shape = (1,) * type.is_array + (6,) * (type.dim.name == "Cube") + (1,) * (type.dim.sizes + type.is_multisample)
+    return nirshade.Texture(np.zeros((*shape, 1), dtype_of(type.texel)), "nearest")
+
+
+def _resources(shader: Shader) -> list[Variable]:
+    """As they are bound for running."""
+    declarations = nir.Shader()
+    declarations.variables = list(shader._nir(False).variables)
+    lower_samplers(declarations)
+    lower_atomics_to_ssbo(declarations)
+    return abi.resources(declarations)
