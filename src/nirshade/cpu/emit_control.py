@@ -28,13 +28,14 @@ def cost(instrs: list[Instr]) -> int:
 
 
 class ControlEmitter:
-    def __init__(self, gang: Gang, done: str, paused: str, stop: str) -> None:
+    def __init__(self, gang: Gang, done: str, paused: str, stop: str, once: set[Construct]) -> None:
         """A gang goes to `done` at its end, to `paused` at a barrier, and to `stop` if the dispatch is cancelled."""
         self.gang = gang
         self.code = gang.code
         self.divergence = gang.divergence
         self.paused = paused
         self.stop = stop
+        self.once = once
         self.next_regions = [done]  # where to go when no lane is active any more
         self.resume_points: list[str] = []
         self.resume = Cell(gang, "i32", 4, True)  # 1 + the place in resume_points, or 0 when done
@@ -137,6 +138,10 @@ class ControlEmitter:
             self.masked(node, spans_barrier)
         else:
             self.blocks.update({label: self.code.label() for label in labels(node)})
+            if node in self.once:
+                has_run = self.code.alloca("i1", "false")
+                self.code.go_on_if(self.code.op(f"xor i1 {self.code.load('i1', has_run)}, true"), self.blocks[node.merge])
+                self.code.store("i1", "true", has_run)
             self.scalar(node, was_full)
         gang.is_full = was_full and node not in self.is_left
         self.arrive(node.merge)

@@ -17,6 +17,7 @@ from nirshade.cpu.liveness import Liveness
 from nirshade.cpu.llvm_text import Code
 from nirshade.cpu.lower_explicit_io import Memory
 from nirshade.cpu.opt_defer_counters import TABLE_BYTES
+from nirshade.cpu.opt_preamble import Preamble
 from nirshade.cpu.shapes import Transfer
 from nirshade.cpu.target import Target
 from nirshade.nir.ir import Function
@@ -49,10 +50,11 @@ read:
 
 
 def emit_kernel(
-    function: Function, memory: Memory, target: Target, transfer: Transfer, gangs: int
+    function: Function, preamble: Preamble, memory: Memory, target: Target, transfer: Transfer, gangs: int
 ) -> tuple[str, abi.Footprint]:
     code = Code({})
     divergence = Divergence(function, transfer)
+    del function.body.instrs[: len(preamble.instrs)]
     gang = Gang(code, target, divergence, Liveness(function, divergence), emit_instr)
     code.entry += [
         "%sink = alloca [4 x i64]",
@@ -60,8 +62,10 @@ def emit_kernel(
         "%constant = getelementptr i8, ptr @constants, i64 0",
     ]
     stop, done, paused = code.label(), code.label(), code.label()
-    control = ControlEmitter(gang, done, paused, stop)
+    control = ControlEmitter(gang, done, paused, stop, preamble.once)
 
+    for instr in preamble.instrs:
+        gang.define(instr, emit_instr(gang, instr))
     items = _WorkItems(gang, stop)
     control.spend(cost(instructions(function.body)) * gangs + memory.sizes["shared"] // 32)
     if memory.sizes["shared"]:  # undefined in Vulkan, but zero keeps results from depending on which thread ran what

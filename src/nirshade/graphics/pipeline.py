@@ -31,6 +31,7 @@ from nirshade.runtime.threads import Budget
 
 _GROUP_WORDS: Final = 1 << 22  # of shaded vertices, past which instances go in several groups
 _SUBGROUP_SIZE: Final = 16
+_LARGE: Final = 100_000  # pixels of the target for each primitive
 _TILES_PER_THREAD: Final = 16
 _TILE_HEIGHT: Final = 32  # at most, so that a tile of the targets stays in cache
 _spare_batches: list[Array] = []  # since fresh memory costs page faults
@@ -64,6 +65,13 @@ class Pipeline:
         has_size, culls = corners == 1 and POINT_SIZE in self.written, ("CullDistance", 0) in self.written
         return (POINT_SIZE,) * has_size + (CULLED,) * culls
 
+    def _lanes(self, numbers: Parameters, primitives: int, isa: str) -> int:
+        """A wide gang hides more latency, but takes longer to compile and is mostly empty on small triangles."""
+        if self.fragment.sees_subgroups:
+            return _SUBGROUP_SIZE
+        is_large = (numbers.right - numbers.left) * (numbers.bottom - numbers.top) >= _LARGE * primitives
+        return min(find_target(isa).lanes, 16) * (2 if is_large else 1)
+
     def _fragment_state(self, corners: int, targets: Targets, options: Options, lanes: int) -> FragmentState:
         is_opengl, enabled = self.is_opengl(options), options.clip_distances
         clips = [word for word in self.written if word[0] == "ClipDistance" and (enabled is None or word[1] in enabled)]
@@ -94,7 +102,8 @@ class Pipeline:
         isa: str,
     ) -> None:
         (primitives, corners), vertices = assembly.corners.shape, assembly.vertices
-        lanes = _SUBGROUP_SIZE if self.fragment.sees_subgroups else find_target(isa).lanes
+        numbers = options.parameters(targets, self.is_opengl(options))
+        lanes = self._lanes(numbers, primitives * len(instances), isa)
         state = self._fragment_state(corners, targets, options, lanes)
         has_list = not isinstance(vertices, range)
         shading = self.vertex.program(vertex_kernel, VertexState(tuple(attributes.states), state.record, has_list))
@@ -105,7 +114,7 @@ class Pipeline:
         if len(vertices) * words >= 1 << 29:
             raise UsageError(f"{len(vertices)} vertices of {4 * words} bytes pass the limit of 2 GB for one draw")
         group = max(min(_GROUP_WORDS // max(len(vertices) * words, primitives, 1), len(instances)), 1)
-        numbers, tiles = _tiled(options.parameters(targets, state.is_opengl), lanes, budget.threads)
+        numbers, tiles = _tiled(numbers, lanes, budget.threads)
         numbers = numbers._replace(
             vertices=len(vertices),
             first_vertex=vertices.start if isinstance(vertices, range) else 0,

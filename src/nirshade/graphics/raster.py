@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Final
 
 from nirshade.cpu import ops
-from nirshade.graphics.batch import Batch
+from nirshade.graphics.batch import CAPACITY, Batch
 from nirshade.graphics.kernel import KernelBuilder
 from nirshade.graphics.parameters import SUBPIXEL_BITS, SUBPIXELS
 from nirshade.nir import types
@@ -114,7 +114,7 @@ class Raster:
                 lanes = waiting.get()
                 leave_if(lanes.eq(0), loop)
                 waiting.set(lanes & (lanes - 1))
-                self.primitive = first + lanes.op("find_lsb").view("int")
+                self.primitive = (first + lanes.op("find_lsb").view("int")).view("uint") & CAPACITY - 1
                 yield
 
     def _span(self, edges: list[tuple[Expr, Expr, Expr]], y: Expr, first: Expr, last: Expr) -> tuple[Expr, Expr]:
