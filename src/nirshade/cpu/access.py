@@ -123,14 +123,14 @@ class Access:
         return [self.code.offset(start, place * self.size) for start in starts for place in plan.places]
 
     @contextmanager
-    def fast_path(self, holds: str, slow: Callable[[], object]) -> Iterator[None]:
+    def fast_path(self, holds: str, slow: Callable[[], object], is_likely: bool = True) -> Iterator[None]:
         """What the body writes runs if the condition holds, and otherwise what `slow` writes."""
         code = self.code
         if holds == "true":
             yield
             return
         otherwise, done = code.label(), code.label()
-        code.go_on_if(holds, otherwise, is_likely=True)
+        code.go_on_if(holds, otherwise, is_likely)
         yield
         code.goto(done)
         code.start(otherwise)

@@ -9,6 +9,7 @@ from nirshade.cpu import ops
 from nirshade.cpu.emit_alu import emit_alu
 from nirshade.cpu.emit_atomic import emit_atomic
 from nirshade.cpu.emit_load import emit_load
+from nirshade.cpu.emit_square import emit_square
 from nirshade.cpu.emit_store import emit_store
 from nirshade.cpu.gang import Gang
 from nirshade.cpu.llvm_text import scalar_type
@@ -77,6 +78,8 @@ _EMITTERS: Final[dict[Op, Callable[[Gang, Instr], list[str]]]] = {
     ops.LOAD_INPUT: _input,
     ops.LOAD: emit_load,
     ops.LOAD_CONSTANT: emit_load,
+    ops.LOAD_RARELY: emit_load,
+    ops.LOAD_SQUARE: emit_square,
     ops.STORE: emit_store,
     ops.ATOMIC: emit_atomic,
     ops.FENCE: _fence,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nirshade.cpu import ops
 from nirshade.cpu.access import Access, Plan
 from nirshade.cpu.gang import Gang
 from nirshade.cpu.llvm_text import Code, overload
@@ -14,6 +15,8 @@ def emit_load(gang: Gang, instr: Instr) -> list[str]:
     if access.is_uniform:
         pointer = access.uniform_pointer("@zeros")
         return [code.load(access.element, code.offset(pointer, i * access.size), 1) for i in range(access.count)]
+    if instr.op is ops.LOAD_RARELY:
+        return _call_gather(access)
     plan = access.plan()
     if plan is None and not (access.has_one_base and gang.divergence.is_scalar(access.offset)):
         return _gather(code, access, _gather_arguments(access))
@@ -25,7 +28,7 @@ def emit_load(gang: Gang, instr: Instr) -> list[str]:
             code.store(access.vector, part, result)
 
     with access.fast_path(holds, lambda: keep(_call_gather(access))):
-        keep(_load_runs(access, plan, starts) if plan else _load_lanes(code, access, starts))
+        keep(load_runs(access, plan, starts) if plan else _load_lanes(code, access, starts))
     return [code.load(access.vector, result) for result in results]
 
 
@@ -42,7 +45,7 @@ def _load_lanes(code: Code, access: Access, pointers: list[str]) -> list[str]:
     return [vector]
 
 
-def _load_runs(access: Access, plan: Plan, starts: list[str]) -> list[str]:
+def load_runs(access: Access, plan: Plan, starts: list[str]) -> list[str]:
     code, element = access.code, access.element
     if access.is_records(plan):
         return _load_lanes(code, access, access.record_pointers(plan, starts))
@@ -83,7 +86,7 @@ def _call_gather(access: Access) -> list[str]:
     """Out of line, since it is large and only the fallback."""
     gang, arguments = access.gang, _gather_arguments(access)
     outer, result = gang.code, f"[{access.count} x {access.vector}]"
-    name = f"gather.{access.count}.{access.element}.{access.index}.{len(arguments)}"
+    name = f"gather.{access.count}.{access.element}.{access.index}.{len(arguments)}.{access.has_one_base}"
     if name not in outer.declarations:
         code = gang.code = Code(outer.declarations)
         parameters = [(type, f"%a{i}") for i, (type, _) in enumerate(arguments)]
@@ -91,7 +94,7 @@ def _call_gather(access: Access) -> list[str]:
             code.store(access.vector, vector, code.op(f"getelementptr {result}, ptr %out, i32 0, i32 {i}"))
         code.do("ret void")
         listed = ", ".join([f"{type} {parameter}" for type, parameter in parameters])
-        outer.declarations[name] = code.text(f"internal void @{name}(ptr noalias %out, {listed}) noinline #0")
+        outer.declarations[name] = code.text(f"internal void @{name}(ptr noalias %out, {listed}) cold noinline #0")
         gang.code = outer
     out = outer.temporary(result, "gathered")
     outer.call("void", name, [("ptr", out), *arguments])

@@ -29,6 +29,9 @@ BASE: Final = _row("load_base_ptr", "-> u64x1", PURE, SPACE)
 # Each starts with a base address, a byte offset, and whether that is in bounds. If not, it reads 0 or does nothing.
 LOAD: Final = _row("load_memory", "u64x1 u?x1 bx1 -> *", CAN_ELIMINATE)
 LOAD_CONSTANT: Final = _row("load_constant_memory", "u64x1 u?x1 bx1 -> *", CAN_ELIMINATE | CAN_REORDER)
+LOAD_RARELY: Final = _row("load_memory_rarely", "u64x1 u?x1 bx1 -> *", CAN_ELIMINATE)  # small code, not fast code
+# Two scalars, and two more a pitch further on. The base and the pitch are uniform, and all four are in bounds.
+LOAD_SQUARE: Final = _row("load_square", "u64x1 u?x1 bx1 u?x1 -> u?x4", CAN_ELIMINATE)
 LOAD_INPUT: Final = _row("load_kernel_input", "-> u?x1", PURE, Index("word"))
 STORE: Final = _row("store_memory", "u64x1 u?x1 bx1 * ...", 0)  # consecutive scalars
 ATOMIC: Final = _row("memory_atomic", "u64x1 u?x1 bx1 ... -> *", 0, intrinsics.ATOMIC_OP)
