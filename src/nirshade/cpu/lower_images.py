@@ -22,7 +22,7 @@ from nirshade.passes.simplify import Simplifier
 
 
 def lower_images(shader: Shader, descriptors: Descriptors, has_derivatives: bool = False) -> bool:
-    """An implicit level of detail leaves `ddx` and `ddy` behind if the shader `has_derivatives`, and is else 0."""
+    """An implicit level of detail leaves derivatives behind if the shader `has_derivatives`, and is else 0."""
     has_derivatives |= any([name.startswith("DerivativeGroup") for name, _ in shader.entry_points[0].modes])
 
     def lower(b: Builder, instr: Instr) -> Value | None:
@@ -111,7 +111,7 @@ def _lower_sampling(
     is_needed = any([needs_lod(look, other.sampler) for look in _looks(descriptor) for other in _looks(sampler)])
     if has_derivatives and (op is texture.LOD or (is_implicit and is_needed)):
         for name in ("ddx", "ddy"):  # before any branch, which could part the lanes of a quad
-            sources[name] = vec(point.given).op(name)
+            sources[name] = vec(point.given).op(f"{name}_coarse")
 
     def sample(look: Look, state: abi.SamplerState) -> list[Expr]:
         sampling = Sampling(View(descriptor, image, look), Sampler(sampler, state), point, sources)

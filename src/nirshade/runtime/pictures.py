@@ -53,10 +53,10 @@ def _decode(file: IO[bytes]) -> Array:
 def build_levels(pixels: Array, axes: tuple[int, ...], is_srgb: bool) -> list[Array]:
     """Each level averages the one before, along the given axes. The channels must have an axis."""
     is_whole = pixels.dtype.kind != "f"
-    light = pixels.astype(np.float64 if is_whole and pixels.itemsize > 2 else np.float32)
+    light: Array = pixels.astype(np.float64 if is_whole and pixels.itemsize > 2 else np.float32)
     if is_srgb:
         top = np.iinfo(pixels.dtype).max
-        x = np.arange(top + 1) / top
+        x: Array = np.arange(top + 1) / top
         decoded = np.where(x <= 0.04045, x / 12.92, ((x + 0.055) / 1.055) ** 2.4)
         light[..., :3] = decoded[pixels[..., :3]]
     levels = [pixels]
@@ -65,8 +65,8 @@ def build_levels(pixels: Array, axes: tuple[int, ...], is_srgb: bool) -> list[Ar
             light = _halve(light.swapaxes(0, axis)).swapaxes(0, axis)
         level = light.copy()
         if is_srgb:
-            y = light[..., :3]
-            level[..., :3] = np.where(y <= 0.0031308, y * 12.92, 1.055 * y ** (1 / 2.4) - 0.055) * top
+            x = light[..., :3]
+            level[..., :3] = np.where(x <= 0.0031308, x * 12.92, 1.055 * x ** (1 / 2.4) - 0.055) * top
         levels.append((np.rint(level) if is_whole else level).astype(pixels.dtype))
     return levels
 
