@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Callable
 from typing import Final
 
 from nirshade.cpu import abi
@@ -76,68 +77,95 @@ class Footprint:
         self.sampler = sampler
         self.point = point
         self.is_linear = is_linear
-        self.has_border = not point.face and "clamp_to_border" in sampler.state.wrap[: len(point.coords)]
+        self.wraps = ("clamp_to_edge",) * 2 if point.face else sampler.state.wrap[: len(point.coords)]
         self.weights: list[Expr] = []
-        self.beyond_corner: list[Expr] = []  # of a cube
-        axes = [self._indices(axis, offset and offset[axis].to(types.INT)) for axis in range(len(point.coords))]
-        taps = [list(reversed(tap)) for tap in itertools.product(*reversed(axes))]
-        layer = [to_int(part.clamp(0, _FAR).op("fround_even")).view("uint") for part in point.layer]
-        if point.face:
-            taps = self._on_faces(taps, point.face.number)
-            for tap in taps if layer else []:
-                tap[2] += layer[0].min(texels.sizes[2] / 6 - 1) * 6
-        elif layer:
-            taps = [[*tap, layer[0].min(texels.sizes[-1] - 1)] for tap in taps]
-        self.addresses = [texels.locate(tap) if self.has_border else texels.locate_inside(tap) for tap in taps]
-        self.words = [texels.read(address) for address in self.addresses]
+        self.firsts = [self._first(axis, offset and offset[axis].to(types.INT)) for axis in range(len(self.wraps))]
+        self.layer = self._layer()
+        cut = [first >= size - 1 for first, size in zip(self.firsts[:2], texels.sizes, strict=False)]
+        self.meets_edge = in_any_lane(fold("bor", cut))  # in x or y
+        if is_linear and len(self.wraps) > 1 and texels.can_read_squares() and "mirrored_repeat" not in self.wraps:
+            is_thin = texels.sizes[0].min(texels.sizes[1]) < 2
+            self.words = branch(self.meets_edge | is_thin, lambda: self._read_each(is_rare=True), self._read_squares)
+        else:
+            self.words = self._read_each(is_rare=False)
 
-    def _indices(self, axis: int, offset: Expr | None) -> list[Expr]:
-        """Along one axis. Only a border or a cube's edge leaves them outside the size."""
-        coord, size, mode = self.point.coords[axis], self.texels.sizes[axis], self.sampler.state.wrap[axis]
-        if self.point.face:
-            mode = "clamp_to_border" if self.is_linear else "clamp_to_edge"
+    def _first(self, axis: int, offset: Expr | None) -> Expr:
+        """The first index along an axis, before wrapping. Under the modes that repeat it is from -1 to the period."""
+        coord, size, mode = self.point.coords[axis], to_float(self.texels.sizes[axis]), self.wraps[axis]
         is_normalized, repeats = self.texels.image.dim.name != "2DRect", mode.endswith("repeat")
         if repeats and is_normalized:
             coord = coord.op("ffract") if mode == "repeat" else (coord * 0.5).op("ffract") * 2
-        position = (coord * to_float(size) if is_normalized else coord) - (0.5 if self.is_linear else 0)
-        if not (repeats and is_normalized):
+        position = (coord * size if is_normalized else coord) - (0.5 if self.is_linear else 0)
+        if not (repeats and is_normalized) and not self.point.face:
             position = position.clamp(-_FAR, _FAR)
         floor = position.op("ffloor")
         self.weights += [position - floor] * self.is_linear
-        if not repeats:
-            first = to_int(floor) + offset if offset else to_int(floor)
-            indices = [first, first + 1][: 1 + self.is_linear]
-            if mode == "mirror_clamp_to_edge":
-                indices = [index.max(~index) for index in indices]
-            return [
-                (i if mode == "clamp_to_border" else i.clamp(0, size.view("int") - 1)).view("uint") for i in indices
-            ]
+        if repeats and (offset or not is_normalized):
+            floor, period = floor + to_float(offset) if offset else floor, size if mode == "repeat" else size * 2
+            return to_int(floor - ((floor + 0.5) / period).op("ffloor") * period).view("uint")
+        return (to_int(floor) + offset if offset else to_int(floor)).view("uint")
+
+    def _layer(self) -> list[Expr]:
+        """If the image has any. A cube's faces count."""
+        face, count = self.point.face, self.texels.sizes[-1]
+        nearest = [to_int(part.clamp(0, _FAR).op("fround_even")).view("uint") for part in self.point.layer]
+        if face:
+            return [nearest[0].min(count / 6 - 1) * 6 + face.number if nearest else face.number]
+        return [layer.min(count - 1) for layer in nearest]
+
+    def _unwrapped(self, axis: int) -> list[Expr]:
+        return [self.firsts[axis] + tap for tap in range(1 + self.is_linear)]
+
+    def _wrapped(self, axis: int) -> list[Expr]:
+        size, mode = self.texels.sizes[axis], self.wraps[axis]
+        if not mode.endswith("repeat"):
+            indices = [index.view("int") for index in self._unwrapped(axis)]
+            lows = [index.max(~index if mode == "mirror_clamp_to_edge" else 0) for index in indices]
+            return [index.view("uint").min(size - 1) for index in lows]
         period = size if mode == "repeat" else size * 2
-        if offset or not is_normalized:
-            floor = floor + to_float(offset) if offset else floor
-            floor -= ((floor + 0.5) / to_float(period)).op("ffloor") * to_float(period)
-        first = to_int(floor).view("uint").min(period - 1)  # as unsigned, -1 is too large, and so becomes the last
+        first = self.firsts[axis].min(period - 1)  # as unsigned, -1 is too large, and so becomes the last
         indices = [first, (first + 1).eq(period).select(0, first + 1)][: 1 + self.is_linear]
         return indices if mode == "repeat" else [index.min(period - 1 - index) for index in indices]
 
-    def _on_faces(self, taps: list[list[Expr]], face: Expr) -> list[list[Expr]]:
-        if not self.is_linear:
-            return [[*taps[0], face]]
-        size = self.texels.sizes[0]
-        self.beyond_corner = [(x >= size) & (y >= size) for x, y in taps]
-        moved = branch(
-            in_any_lane(fold("umax", taps[0] + taps[3]) >= size),
-            lambda: [index for x, y in taps for index in cross_edge(x, y, face, size)],
-            lambda: [index for x, y in taps for index in (x, y, face)],
-        )
-        return [moved[first : first + 3] for first in range(0, 12, 3)]
+    def _taps(self, along: Callable[[int], list[Expr]]) -> list[list[Expr]]:
+        return [list(reversed(tap)) for tap in itertools.product(*map(along, reversed(range(len(self.wraps)))))]
+
+    def _read_squares(self) -> list[Expr]:
+        texels = self.texels
+        corner = [self.firsts[axis].min(texels.sizes[axis] - 2) for axis in (0, 1)]  # for the inactive lanes
+        planes = [[z] for z in self._wrapped(2)] if len(self.wraps) > 2 else [self.layer]
+        return [word for plane in planes for word in texels.read_square(texels.locate_inside(corner + plane))]
+
+    def _read_each(self, is_rare: bool) -> list[Expr]:
+        texels, face = self.texels, self.point.face
+        if face and self.is_linear:
+            square, layer = self._taps(self._unwrapped), self.layer[0]
+
+            def cross() -> list[Expr]:
+                moved = [cross_edge(x, y, face.number, texels.sizes[0]) for x, y in square]
+                return [index for x, y, number in moved for index in (x, y, layer - face.number + number)]
+
+            def stay() -> list[Expr]:
+                return [index for tap in self._taps(self._wrapped) for index in (*tap, layer)]
+
+            indices = cross() if is_rare else branch(self.meets_edge, cross, stay)
+            taps = [indices[first : first + 3] for first in range(0, 12, 3)]
+        else:
+            taps = [tap + self.layer for tap in self._taps(self._wrapped)]
+        return [texels.read(texels.locate_inside(tap), is_rare) for tap in taps]
+
+    def _outside(self, combine: str, axes: list[int]) -> list[Expr]:
+        """For each texel, of whether it is beyond the edge along each of the axes."""
+        taps, sizes = self._taps(self._unwrapped), self.texels.sizes
+        return [fold(combine, [tap[axis] >= sizes[axis] for axis in axes]) for tap in taps]
 
     def values(self, channel: int) -> list[Expr]:
         """Of each texel, after the border and the depth comparison."""
         values = [self.texels.decode(words, channel) for words in self.words]
-        if self.has_border:
+        if "clamp_to_border" in self.wraps:
             border = self._in_range(self.sampler.number(abi.BORDER + channel, values[0].type))
-            values = [address.ok.select(value, border) for address, value in zip(self.addresses, values, strict=True)]
+            outside = self._outside("bor", [axis for axis, mode in enumerate(self.wraps) if mode == "clamp_to_border"])
+            values = [is_outside.select(border, value) for is_outside, value in zip(outside, values, strict=True)]
         if self.point.reference:
             values = [self._compare(self._in_range(self.point.reference), value.to(types.FLOAT)) for value in values]
         return self._fill_corner(values)
@@ -155,15 +183,19 @@ class Footprint:
 
     def _fill_corner(self, values: list[Expr]) -> list[Expr]:
         """Only three texels meet at a cube's corner, and the fourth is their mean."""
-        if not self.beyond_corner or values[0].type.is_integer:
+        if not self.point.face or not self.is_linear or values[0].type.is_integer:
             return values
-        pairs = list(zip(self.beyond_corner, values, strict=True))
-        mean = fold("fadd", [is_beyond.select(0, value) for is_beyond, value in pairs]) * (1 / 3)
-        return [is_beyond.select(mean, value) for is_beyond, value in pairs]
+
+        def fill() -> list[Expr]:
+            pairs = list(zip(self._outside("band", [0, 1]), values, strict=True))
+            mean = fold("fadd", [is_beyond.select(0, value) for is_beyond, value in pairs]) * (1 / 3)
+            return [is_beyond.select(mean, value) for is_beyond, value in pairs]
+
+        return branch(self.meets_edge, fill, lambda: values)
 
     def filtered(self, channel: int) -> Expr:
         texels = self.texels
-        if texels.encoding != "unorm" or not self.is_linear or self.has_border or self.point.reference:
+        if texels.encoding != "unorm" or not self.is_linear or "clamp_to_border" in self.wraps or self.point.reference:
             return _interpolate(self.values(channel), self.weights)
         whole = self._fill_corner([to_float(texels.channel(words, channel)) for words in self.words])
         return _interpolate(whole, self.weights) * (1 / ((1 << texels.bits[channel]) - 1))  # scaled only once

@@ -8,8 +8,16 @@ from nirshade.cpu.filtering import Footprint, Point, Sampler, to_float, to_int
 from nirshade.cpu.texels import Texels, View
 from nirshade.nir import types
 from nirshade.nir.expansions import dot, vector_extract
-from nirshade.nir.expr import Expr, fold, vec
+from nirshade.nir.expr import Expr, vec
 from nirshade.nir.ir import Constant
+
+
+def _rough_log2(x: Expr) -> Expr:
+    """Within 0.0002, and exact at the powers of two. Vulkan allows a level of detail much more."""
+    bits = x.view("uint")
+    fraction = (bits & 0x7FFFFF | 0x3F800000).view("float") - 1
+    bulge = (fraction * -0.08212744 + 0.23905425) * fraction - 0.43872473
+    return (fraction * fraction - fraction) * bulge + (to_float(bits >> 23) - 127 + fraction)
 
 
 def needs_lod(look: abi.Look, state: abi.SamplerState) -> bool:
@@ -29,7 +37,7 @@ class Sampling:
         self.channels = range(1 if point.reference else len(view.bits))
         self.has_levels = view.look.has_levels and self.state.mip_filter != "none"
 
-    def _biased_lod(self) -> Expr:
+    def _biased_lod(self, is_exact: bool = False) -> Expr:
         sources, lod = self.sources, self.point.coords[0].like(0)
         if "ddx" in sources:
             steps = [sources[name].to(types.FLOAT) for name in ("ddx", "ddy")]
@@ -38,7 +46,9 @@ class Sampling:
             if self.view.image.dim.name != "2DRect":
                 size = to_float(vec(Texels(self.view).sizes[: len(self.point.coords)]))
                 steps = [step * size for step in steps]
-            lod = fold("fmax", [dot(step, step) for step in steps]).op("flog2") * 0.5
+            across, down = [dot(step, step) for step in steps]
+            square = (across > down).select(across, down)
+            lod = (square.op("flog2") if is_exact else _rough_log2(square)) * 0.5
         for name in ("lod", "bias"):
             if name in sources:
                 lod += sources[name].to(types.FLOAT)
@@ -61,7 +71,7 @@ class Sampling:
         return level if may_blend and self.state.mip_filter == "linear" else (level + 0.5).op("fceil") - 1
 
     def query_lod(self) -> Expr:
-        lod = self._biased_lod()
+        lod = self._biased_lod(is_exact=True)
         return vec([self._level(self._clamped(lod)), lod])
 
     def sample(self) -> list[Expr]:

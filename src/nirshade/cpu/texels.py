@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirshade.cpu import abi
+from nirshade.cpu import abi, ops
 from nirshade.cpu.abi import Look
 from nirshade.cpu.descriptors import Descriptor, checked_index
 from nirshade.cpu.ops import Address
 from nirshade.nir import types
 from nirshade.nir.expansions import from_normalized, to_normalized
 from nirshade.nir.expr import Expr, fold, vec
+from nirshade.nir.ir import made_by
 from nirshade.nir.types import ImageType, Type
 
 # The curved part of sRGB is x + (x - 1) times this polynomial, to 1 part in 25,000. That is exact at 1.
@@ -51,7 +52,7 @@ class Texels:
     """One level of an image. Its axes are, from the fastest: sample, x, y, z or layer."""
 
     def __init__(self, view: View, level: Expr | None = None, is_sure: bool = False) -> None:
-        """`is_sure` says that the level exists."""
+        """`is_sure` says that the level exists, and is the same in all lanes that have the same image."""
         descriptor, image = view.descriptor, view.image
         self.view = view
         self.descriptor = descriptor
@@ -62,6 +63,7 @@ class Texels:
         self.word_bits = 64 if self.bits[0] == 64 else 8 * next(size for size in (4, 2, 1) if self.bytes % size == 0)
         self.sizes = [descriptor.word(abi.EXTENT + axis) for axis in range(image.dim.sizes)]
         self.start = descriptor.address()
+        self.is_uniform = made_by(self.start.base.value, ops.LOAD_INPUT) is not None and (level is None or is_sure)
         if level is not None:
             level, exists = checked_index(level, descriptor.word(abi.LEVELS), types.UINT)
             if view.look.has_levels:
@@ -97,8 +99,20 @@ class Texels:
             index = index * size.to(type) + coord.to(type)
         return self.start.plus(index * self.bytes)
 
-    def read(self, address: Address) -> Expr:
-        return address.load(types.vector("uint", self.word_bits, self.bytes * 8 // self.word_bits))
+    def read(self, address: Address, is_rare: bool = False) -> Expr:
+        type = types.vector("uint", self.word_bits, self.bytes * 8 // self.word_bits)
+        if is_rare:
+            return ops.emit(address.ok.b, ops.LOAD_RARELY, type, address.base, address.offset, address.ok)
+        return address.load(type)
+
+    def can_read_squares(self) -> bool:
+        """It takes one small word to a texel, and the same image in every lane."""
+        return self.bytes in (1, 2, 4) and self.is_uniform
+
+    def read_square(self, address: Address) -> list[Expr]:
+        """The texel there, the one to its right, and the two below those."""
+        type, pitch = types.vector("uint", self.word_bits, 4), self.sizes[0].to(address.offset.type) * self.bytes
+        return ops.emit(pitch.b, ops.LOAD_SQUARE, type, address.base, address.offset, address.ok, pitch).parts()
 
     def channel(self, words: Expr, index: int) -> Expr:
         """A normalized one is still an integer."""
