@@ -17,7 +17,9 @@ from nirshade.nir.ir import Constant, Construct, If, Instr, Jump, Label, Loop, P
 from nirshade.nir.walk import instructions, labels
 
 _CHEAP: Final = 6  # ALU instructions that cost less than a branch around them
-_POLL_AFTER: Final = 1 << 27  # roughly cycles
+# Roughly cycles. The first polls come sooner, so that a run that was expected to be short gets its helpers in time.
+_FIRST_POLL: Final = 1 << 19
+POLL_AFTER: Final = 1 << 27
 _MEMORY_COST: Final = 10
 
 
@@ -39,7 +41,8 @@ class ControlEmitter:
         self.next_regions = [done]  # where to go when no lane is active any more
         self.resume_points: list[str] = []
         self.resume = Cell(gang, "i32", 4, True)  # 1 + the place in resume_points, or 0 when done
-        self.fuel = self.code.alloca("i32", str(_POLL_AFTER))
+        self.fuel = self.code.alloca("i32", str(_FIRST_POLL))
+        self.refill = self.code.alloca("i32", str(_FIRST_POLL))
         self.blocks: dict[Label, str] = {}
         self.waiting: dict[Label, Cell] = {}
         self.cells: dict[Phi, Cell] = {}
@@ -52,13 +55,14 @@ class ControlEmitter:
     def spend(self, amount: int) -> None:
         """Polls for Ctrl-C and the timeout now and then, by a count in a register."""
         code = self.code
-        left = code.op(f"sub i32 {code.load('i32', self.fuel)}, {min(amount, _POLL_AFTER)}")
+        left = code.op(f"sub i32 {code.load('i32', self.fuel)}, {min(amount, POLL_AFTER)}")
         code.store("i32", left, self.fuel)
         poll, done = code.label(), code.label()
         code.branch(code.op(f"icmp sgt i32 {left}, 0"), done, poll, is_likely=True)
         code.start(poll)
-        code.store("i32", str(_POLL_AFTER), self.fuel)
-        code.branch(code.op("call preserve_allcc i1 @poll(ptr %control, ptr %callback)"), self.stop, done)
+        stops = code.op(f"call preserve_allcc i1 @poll(ptr %control, ptr %callback, ptr {self.refill})")
+        code.store("i32", code.load("i32", self.refill), self.fuel)
+        code.branch(stops, self.stop, done)
         code.start(done)
 
     def region(self, region: Region) -> None:
@@ -140,7 +144,9 @@ class ControlEmitter:
             self.blocks.update({label: self.code.label() for label in labels(node)})
             if node in self.once:
                 has_run = self.code.alloca("i1", "false")
-                self.code.go_on_if(self.code.op(f"xor i1 {self.code.load('i1', has_run)}, true"), self.blocks[node.merge])
+                self.code.go_on_if(
+                    self.code.op(f"xor i1 {self.code.load('i1', has_run)}, true"), self.blocks[node.merge]
+                )
                 self.code.store("i1", "true", has_run)
             self.scalar(node, was_full)
         gang.is_full = was_full and node not in self.is_left

@@ -10,7 +10,7 @@ from typing import Final
 
 from nirshade.cpu import abi
 from nirshade.cpu.divergence import Divergence
-from nirshade.cpu.emit_control import ControlEmitter, cost
+from nirshade.cpu.emit_control import POLL_AFTER, ControlEmitter, cost
 from nirshade.cpu.emit_instr import emit_instr
 from nirshade.cpu.gang import Gang
 from nirshade.cpu.liveness import Liveness
@@ -33,8 +33,13 @@ _PARAMETERS: Final = (
 _SUPPORT: Final = f"""
 @zeros = private constant [32 x i8] zeroinitializer, align 32
 
-define internal preserve_allcc i1 @poll(ptr %control, ptr %callback) cold noinline #0 {{
+define internal preserve_allcc i1 @poll(ptr %control, ptr %callback, ptr %refill) cold noinline #0 {{
 entry:
+  %last = load i32, ptr %refill
+  %twice = shl i32 %last, 1
+  %is_most = icmp ugt i32 %twice, {POLL_AFTER}
+  %next = select i1 %is_most, i32 %last, i32 %twice
+  store i32 %next, ptr %refill
   %flag = getelementptr i64, ptr %control, i64 {abi.CANCELLED}
   %is_worker = icmp eq ptr %callback, null
   br i1 %is_worker, label %read, label %ask

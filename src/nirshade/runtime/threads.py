@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ctypes
-import functools
 import math
 import os
-import time
+import struct
+import threading
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import accumulate
+from queue import Empty, SimpleQueue
+from time import monotonic
 
 from nirshade.cpu import abi
 from nirshade.cpu.abi import Footprint
@@ -18,19 +19,13 @@ from nirshade.errors import ShaderTimeoutError, UsageError
 
 MAX_THREADS = 1024
 _CHUNKS_PER_THREAD = 32  # enough to even out the load, and few enough that claiming them costs nothing
-_WORTH_WAKING = 200e-6  # seconds of work; for less, waking another thread takes longer than it saves
+_WORTH_WAKING = 100e-6  # seconds of work; for less, waking another thread takes longer than it saves
 _Control = ctypes.c_uint64 * (abi.CANCELLED + 1)
 _Callback = ctypes.CFUNCTYPE(None)
 
 
 def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@functools.cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """By process id, because a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(MAX_THREADS, "nirshade")
 
 
 class Budget:
@@ -49,85 +44,82 @@ class Budget:
 class Kernel:
     def __init__(self, function: NativeFunction, footprint: Footprint) -> None:
         self.function = function
-        self.footprint = footprint
+        *self.offsets, self.size = accumulate([size + -size % 64 for size in footprint], initial=0)
         self.seconds_per_item = math.inf  # last time, counting every thread
 
     def run(self, words: list[int], items: tuple[int, int, int], budget: Budget) -> None:
-        total, start = math.prod(items), time.monotonic()
-        dispatch = _Dispatch(self, words, items, min(budget.threads, total), start + budget.seconds_left)
+        start = monotonic()
+        run = _Run(self, words, items, budget.threads, start, start + budget.seconds_left)
         try:
-            if total * self.seconds_per_item > _WORTH_WAKING:
-                dispatch.start_helpers()
-            dispatch.work_and_wait()
+            watcher = _spare_watchers.pop()
+        except IndexError:
+            watcher = _Watcher()
+        watcher.run = run
+        try:
+            if run.items * self.seconds_per_item > _WORTH_WAKING:
+                run.call_helpers()
+            run.work(watcher.callback)
         except BaseException as error:
-            dispatch.cancel(error)
-        dispatch.join()
-        if dispatch.timed_out:
+            run.cancel(error)
+        watcher.run = None
+        if run.has_called:
+            run.join()
+        if run.error is not None:
+            raise run.error
+        _spare_watchers.append(watcher)
+        if run.control[abi.CANCELLED]:
             raise ShaderTimeoutError(f"the shader was stopped at its timeout of {budget.timeout:g} s")
-        seconds = time.monotonic() - start
+        seconds = monotonic() - start
         budget.seconds_left -= seconds
-        self.seconds_per_item = seconds * (1 + len(dispatch.helpers)) / total
+        self.seconds_per_item = seconds * (run.threads if run.has_called else 1) / run.items
 
 
-class _Dispatch:
+class _Run:
     def __init__(
-        self, kernel: Kernel, words: list[int], items: tuple[int, int, int], threads: int, deadline: float
+        self, kernel: Kernel, words: list[int], items: tuple[int, int, int], threads: int, start: float, deadline: float
     ) -> None:
         self.kernel = kernel
-        self.threads = threads
+        self.items = items[0] * items[1] * items[2]
+        self.threads = min(threads, self.items)
+        self.start = start
         self.deadline = deadline
-        self.input = (ctypes.c_uint64 * len(words))(*words)
-        self.control = _Control()
-        self.control[abi.ITEMS] = math.prod(items)
-        self.control[abi.CHUNK] = max(math.prod(items) // (threads * _CHUNKS_PER_THREAD), 1)
-        self.control[abi.ITEMS_X], self.control[abi.ITEMS_Y], _ = items
-        self.helpers: list[Future[None]] = []
+        self.input = struct.pack(f"{len(words)}Q", *words)
+        self.control = _Control(0, self.items, self.items // (self.threads * _CHUNKS_PER_THREAD) or 1, *items[:2])
+        self.has_called = False
+        self.is_closed = False
+        self.working: set[int] = set()  # the helpers that are, by thread
+        self.finishes: SimpleQueue[None] = SimpleQueue()
         self.error: BaseException | None = None
-        self.timed_out = False
-
-    def start_helpers(self) -> None:
-        while len(self.helpers) < self.threads - 1:
-            self.helpers.append(_pool(os.getpid()).submit(self.work))
 
     def work(self, callback: object = None) -> None:
-        sizes = [size + -size % 64 for size in self.kernel.footprint]
-        memory = bytearray(sum(sizes) + 64)
-        start = ctypes.addressof(ctypes.c_char.from_buffer(memory))
-        self.kernel.function.call(
-            self.input, self.control, callback, *accumulate(sizes[:-1], initial=start + -start % 64)
-        )
+        kernel, start = self.kernel, 0
+        if kernel.size:
+            memory = bytearray(kernel.size + 64)
+            start = ctypes.addressof(ctypes.c_char.from_buffer(memory)) + 63 & -64
+        kernel.function.call(self.input, self.control, callback, *[start + offset for offset in kernel.offsets])
 
-    def work_and_wait(self) -> None:
-        watcher = self.watch()
-        next(watcher)
-        self.work(_Callback(watcher.__next__))
-        running = [helper for helper in self.helpers if not helper.cancel()]
-        while running and not self.control[abi.CANCELLED]:
-            running = list(wait(running, min(self.deadline - time.monotonic(), 0.1)).not_done)
-            if running:
-                self.check_clock()
+    def call_helpers(self) -> None:
+        if not self.has_called and self.threads > 1:
+            self.has_called = True
+            _Pool.current.offer(self, self.threads - 1)
 
-    def watch(self) -> Iterator[None]:
-        """The kernel resumes this now and then, which lets Python run its signal handlers.
-
-        ctypes swallows what a callback raises, and a function could be interrupted before it reaches its `try`. A
-        generator is inside it already.
-        """
+    def help(self) -> None:
+        """A thread that wakes after the caller has finished does nothing, so the caller need not wait for it."""
+        self.working.add(threading.get_ident())
         try:
-            while True:
-                yield
-                self.check_clock()
-                self.start_helpers()  # in case it was expected to be short
-        except GeneratorExit:
-            return
+            if not self.is_closed:
+                self.work()
         except BaseException as error:
             self.cancel(error)
-        yield
+        self.working.remove(threading.get_ident())
+        self.finishes.put(None)
 
     def check_clock(self) -> None:
-        if time.monotonic() >= self.deadline:
-            self.timed_out = True
+        now = monotonic()
+        if now >= self.deadline:
             self.control[abi.CANCELLED] = 1
+        elif now - self.start > _WORTH_WAKING and self.control[abi.NEXT_ITEM] < self.items:
+            self.call_helpers()  # it was expected to be short
 
     def cancel(self, error: BaseException) -> None:
         self.error = self.error or error
@@ -135,12 +127,69 @@ class _Dispatch:
 
     def join(self) -> None:
         """The helpers write to the caller's arrays, so none may outlive the call, whatever interrupts it."""
-        for helper in self.helpers:
-            while not helper.done():
+        while True:
+            try:
+                self.is_closed = True
+                if not self.working:
+                    return
                 try:
-                    wait([helper])
-                except BaseException as error:
-                    self.cancel(error)
-            self.error = self.error or (None if helper.cancelled() else helper.exception())
-        if self.error is not None:
-            raise self.error
+                    self.finishes.get(timeout=min(max(self.deadline - monotonic(), 0.001), 0.1))
+                except Empty:
+                    self.check_clock()
+            except BaseException as error:
+                self.cancel(error)
+
+
+class _Watcher:
+    """The calling thread's kernel calls back now and then, which lets Python run its signal handlers."""
+
+    def __init__(self) -> None:
+        self.run: _Run | None = None
+        steps = self._watch()
+        next(steps)
+        self.callback = _Callback(steps.__next__)
+
+    def _watch(self) -> Iterator[None]:
+        """ctypes swallows what a callback raises, and a function could be interrupted before it reaches its `try`.
+
+        A generator is inside it already.
+        """
+        try:
+            while True:
+                yield
+                assert self.run is not None
+                self.run.check_clock()
+        except GeneratorExit:
+            return
+        except BaseException as error:
+            assert self.run is not None
+            self.run.cancel(error)
+        yield
+
+
+class _Pool:
+    """Threads that wait for runs to help with. An executor's futures would take longer than a small run does."""
+
+    current: _Pool
+
+    def __init__(self) -> None:
+        self.offers: SimpleQueue[_Run] = SimpleQueue()
+        self.size = 0
+        _Pool.current = self
+
+    def offer(self, run: _Run, helpers: int) -> None:
+        while self.size < helpers:
+            self.size += 1
+            threading.Thread(target=self._serve, name="nirshade", daemon=True).start()
+        for _ in range(helpers):
+            self.offers.put(run)
+
+    def _serve(self) -> None:
+        while True:
+            self.offers.get().help()
+
+
+_spare_watchers: list[_Watcher] = []
+_Pool()
+if hasattr(os, "register_at_fork"):  # a child has none of its parent's threads
+    os.register_at_fork(after_in_child=_Pool)

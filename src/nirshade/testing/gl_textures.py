@@ -14,7 +14,8 @@ from nirshade.testing.script import Failure, Unsupported
 from nirshade.testing.values import integers, numbers
 
 RGBW: Final = np.array([(1, 0, 0, 1), (0, 1, 0, 1), (0, 0, 1, 1), (1, 1, 1, 1)], float)
-COMPARISONS: Final = {"lequal": "less_or_equal", "gequal": "greater_or_equal", "notequal": "not_equal"}
+YMCK: Final = np.array([(1, 1, 0, 1), (1, 0, 1, 1), (0, 1, 1, 1), (0, 0, 0, 1)], float)
+_COMPARISONS: Final = {"lequal": "less_or_equal", "gequal": "greater_or_equal", "notequal": "not_equal"}
 _DEPTH_MODES: Final = {"luminance": "rrr1", "intensity": "rrrr", "alpha": "000r", "red": "r001"}
 _UNSIZED: Final = {"rgba": "rgba8", "compressed_rgba": "rgba8"}
 _MAX_TEXELS: Final = 1 << 26
@@ -64,7 +65,7 @@ class GlTexture:
         )
         options: dict[str, Any] = {
             "wrap": [own[f"wrap_{axis}"] for axis in "str"],
-            "compare": COMPARISONS.get(own.get("compare_func", "lequal"), own.get("compare_func")),
+            "compare": _COMPARISONS.get(own.get("compare_func", "lequal"), own.get("compare_func")),
             "border": numbers(own.get("border_color", "0 0 0 0"), float, 4).tolist(),
             "swizzle": "".join(channels.get(own.get(f"swizzle_{name[0]}", name), "?") for name in list(channels)[:4]),
         }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 
@@ -18,6 +18,19 @@ from nirshade.runtime.interface import plain_value
 from nirshade.runtime.packing import pack
 from nirshade.testing.script import Failure
 from nirshade.testing.values import shape_of
+
+# As far as it is not zero.
+_INITIAL_STATE: Final = {
+    **{f"gl_LightSource[0].{part}": (1, 1, 1, 1) for part in ("diffuse", "specular")},
+    "gl_LightSource[0].ambient": (0, 0, 0, 1),
+    "gl_LightSource[0].position": (0, 0, 1, 0),
+    "gl_LightSource[0].constantAttenuation": (1,),
+    "gl_LightModel.ambient": (0.2, 0.2, 0.2, 1),
+    **{f"gl_{side}Material.ambient": (0.2, 0.2, 0.2, 1) for side in ("Front", "Back")},
+    **{f"gl_{side}Material.diffuse": (0.8, 0.8, 0.8, 1) for side in ("Front", "Back")},
+    **{f"gl_Fog.{part}": (1,) for part in ("density", "end", "scale")},
+    "gl_NormalScale": (1,),
+}
 
 
 def key_of(variable: Variable) -> str:
@@ -38,6 +51,9 @@ class Uniforms:
             if variable.initializer is not None:
                 initial = pack(Layout(variable.pointee), plain_value(variable.initializer), variable.name)
                 self._bytes(variable, 0)[: len(initial)] = initial
+        for name, values in _INITIAL_STATE.items():
+            if name.partition(".")[0].removesuffix("[0]") in self.variables:
+                self.set(name, np.array(values, float))
 
     def _layout(self, variable: Variable) -> Layout:
         return Layout(variable.pointee if variable.mode is modes.UNIFORM else types.without_arrays(variable.pointee))
@@ -93,8 +109,8 @@ class Uniforms:
                 raise Failure(f"the program has no uniform {name}")
             layout, offset = layout.child(child), offset + layout.offset(child)
         wanted = int(np.prod(shape_of(layout.type)))
-        if len(values) < wanted or not wanted:
-            raise Failure(f"{name} is {layout.type}, which cannot be set from {len(values)} numbers")
-        values = values[:wanted] != 0 if layout.type.base == "bool" else values[:wanted]
-        packed = pack(layout, values, name)
+        if not wanted:
+            raise Failure(f"{name} is a struct, so its members must be set one by one")
+        values = np.append(values, np.zeros(wanted, values.dtype))[:wanted]  # piglit reads what is missing as 0
+        packed = pack(layout, values != 0 if layout.type.base == "bool" else values, name)
         self._bytes(variable, index)[offset : offset + len(packed)] = packed

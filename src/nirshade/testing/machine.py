@@ -109,7 +109,7 @@ class Machine:
             for handler in vars(owner).values():
                 found = hasattr(handler, "pattern") and handler.pattern.fullmatch(line.text.removesuffix(";"))
                 if found:
-                    return functools.partial(handler, self, *found.groups(""))
+                    return functools.partial(getattr(self, handler.__name__), *found.groups(""))
         raise Unsupported(f"the command '{line.text}' is not supported", line.number)
 
     def _add_section(self, section: Section) -> None:

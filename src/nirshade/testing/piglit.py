@@ -14,6 +14,7 @@ from nirshade.cpu import abi
 from nirshade.errors import CompileError
 from nirshade.glsl.extensions import EXTENSIONS
 from nirshade.glsl.log import Log
+from nirshade.inputs import translation_of
 from nirshade.nir import ir as nir
 from nirshade.nir import modes, types
 from nirshade.nir.ir import Variable
@@ -22,8 +23,8 @@ from nirshade.passes.lower_atomics_to_ssbo import lower_atomics_to_ssbo
 from nirshade.passes.lower_samplers import lower_samplers
 from nirshade.runtime.bound import Array
 from nirshade.shader import Shader
-from nirshade.testing.framebuffer import Framebuffer, Tolerance
-from nirshade.testing.gl_textures import RGBW, GlTexture, checked_shape, in_format, quadrants
+from nirshade.testing.framebuffer import Framebuffer, Tolerance, encoded
+from nirshade.testing.gl_textures import RGBW, YMCK, GlTexture, checked_shape, in_format, quadrants
 from nirshade.testing.gl_uniforms import Uniforms, key_of
 from nirshade.testing.machine import Machine, command
 from nirshade.testing.script import Failure, Script, Unsupported
@@ -103,9 +104,10 @@ class Piglit(Machine):
             shaders = {stage: self.compile(stage, texts, target_env="opengl") for stage, texts in sources.items()}
             self.linked = self.link(shaders)
         except CompileError as error:
-            for stage, texts in sources.items():  # only a fault that no source has by itself is the linker's
+            for stage, texts in sources.items():  # only a fault that the parser lets through is the linker's
                 for text in texts:
-                    nirshade.check(text, stage=stage, file=self.script.path, target_env="opengl")
+                    with compiling:
+                        translation_of(text, stage=stage, file=self.script.path, target_env="opengl")._units(Log())
             self.link_error = error
 
     def finish(self) -> None:
@@ -184,6 +186,15 @@ class Piglit(Machine):
         if type.kind == "image":
             return self.images.get(unit)
         return self.textures[unit].sampled() if unit in self.textures else _incomplete(type)
+
+    def probe(self, text: str) -> None:
+        try:
+            super().probe(text)
+        except Failure:
+            given = {texture.parameters.get("depth_mode", "luminance") for texture in self.textures.values()}
+            if given - {"luminance"} and re.search(r"\bshadow[12]D", str(self.sources)):
+                raise Unsupported("shadow2D and its kin support no depth_mode but luminance") from None
+            raise
 
     def attribute_defaults(self) -> dict[str, Any]:
         return {"gl_Color": self.colour, "gl_Normal": (0, 0, 1, 1)}
@@ -276,7 +287,7 @@ class Piglit(Machine):
 
     @command(r"texture rgbw ([13])D (\d+)")
     def rgbw_line_or_volume(self, axes: str, unit: str) -> None:
-        self._add_texture(unit, [in_format(RGBW if axes == "1" else np.stack([RGBW.reshape(2, 2, 4)] * 2), "")])
+        self._add_texture(unit, [in_format(RGBW if axes == "1" else np.stack([RGBW, YMCK]).reshape(2, 2, 2, 4), "")])
 
     @command(r"texture (?:rgbw|junk) ([12])DArray (\d+) (\(.*\))")
     def rgbw_layers(self, axes: str, unit: str, size: str) -> None:
@@ -309,7 +320,7 @@ class Piglit(Machine):
     @command(r"texture shadow(1D|2D|Rect)(Array)? (\d+) (\(.*\))")
     def depth_texture(self, kind: str, layered: str, unit: str, size: str) -> None:
         shape = checked_shape(size, (1 if kind == "1D" else 2) + bool(layered))
-        ramp = np.broadcast_to(np.linspace(0, 1, shape[-1], dtype=np.float32)[:, None], (*shape, 1))
+        ramp = np.broadcast_to(encoded(np.linspace(0, 1, shape[-1])[:, None], np.uint16), (*shape, 1))
         self._add_texture(unit, [ramp.copy()], compare_func="greater", depth_mode="luminance")
 
     @command(rf"texparameter \w+ ({_TEXTURE_PARAMETERS}) (.*)")
