@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import compute, compute_module, uints
+from support import compute, compute_module, every_isa, uints
 
 import nirshade
 from nirshade.cpu import cache, jit
@@ -88,6 +88,14 @@ def test_timeout(body, groups):
     with pytest.raises(nirshade.ShaderTimeoutError, match=r"0\.05 s") as caught:
         compute(f"v[1] = 1; {body}", size=(64,)).dispatch(groups, {"v": uints(0, 0)}, timeout=0.05)
     assert isinstance(caught.value, TimeoutError)
+
+
+@every_isa
+def test_values_outlive_a_poll(isa):
+    data = np.arange(64, dtype=np.uint32)
+    body = "uint x = v[i], sum = 0; for (uint k = 0; k < 1u << 21; k++) sum += x ^ k; v[i] = sum + x;"
+    compute(body, size=(64,)).dispatch(1, {"v": data}, isa=isa)
+    assert np.array_equal(data, np.arange(64) + sum(range(1 << 21)) % (1 << 32))
 
 
 @pytest.mark.parametrize("groups", [1, 8])

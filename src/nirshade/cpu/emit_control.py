@@ -60,7 +60,7 @@ class ControlEmitter:
         poll, done = code.label(), code.label()
         code.branch(code.op(f"icmp sgt i32 {left}, 0"), done, poll, is_likely=True)
         code.start(poll)
-        stops = code.op(f"call preserve_allcc i1 @poll(ptr %control, ptr %callback, ptr {self.refill})")
+        stops = code.op(f"call preserve_mostcc i1 @poll(ptr %control, ptr %callback, ptr {self.refill})")
         code.store("i32", code.load("i32", self.refill), self.fuel)
         code.branch(stops, self.stop, done)
         code.start(done)

@@ -30,10 +30,11 @@ _PARAMETERS: Final = (
 )
 
 # Only the thread that called dispatch has a callback. It goes into Python, where Ctrl-C and the clock are.
+# preserve_allcc would not do: LLVM ends such a function with vzeroupper, which wipes half of each register it saved.
 _SUPPORT: Final = f"""
 @zeros = private constant [32 x i8] zeroinitializer, align 32
 
-define internal preserve_allcc i1 @poll(ptr %control, ptr %callback, ptr %refill) cold noinline #0 {{
+define internal preserve_mostcc i1 @poll(ptr %control, ptr %callback, ptr %refill) cold noinline #0 {{
 entry:
   %last = load i32, ptr %refill
   %twice = shl i32 %last, 1
