@@ -40,13 +40,14 @@ TOPOLOGIES: Final = {
 class Assembly:
     """`vertices` are those to shade, by number. `corners` has a row for each primitive, of places among them."""
 
-    def __init__(self, vertices: range | Array, corners: Array) -> None:
+    def __init__(self, name: str, vertices: range | Array, corners: Array) -> None:
+        self.halves_quads = len(TOPOLOGIES[name].shapes[0]) == 2
         self.vertices = vertices
         self.corners = np.ascontiguousarray(corners, np.int32)
 
 
 def assemble(name: str, vertices: range, is_opengl: bool) -> Assembly:
-    return Assembly(vertices, _primitives(name, np.arange(len(vertices), dtype=np.int32), None, is_opengl))
+    return Assembly(name, vertices, _primitives(name, np.arange(len(vertices), dtype=np.int32), None, is_opengl))
 
 
 def assemble_indexed(name: str, given: Any, base: int, restarts: bool, is_opengl: bool, is_strict: bool) -> Assembly:
@@ -61,8 +62,8 @@ def assemble_indexed(name: str, given: Any, base: int, restarts: bool, is_opengl
         raise ResourceError(f"vertices are numbered from 0 to 2**31 - 1, not from {low + base} to {high + base}")
     if is_strict or high - low > corners.size:
         unique, places = np.unique(corners, return_inverse=True)
-        return Assembly((unique.astype(np.int64) + base).astype(np.int32), places.reshape(corners.shape))
-    return Assembly(range(low + base, high + base + 1), corners - low if low else corners)
+        return Assembly(name, (unique.astype(np.int64) + base).astype(np.int32), places.reshape(corners.shape))
+    return Assembly(name, range(low + base, high + base + 1), corners - low if low else corners)
 
 
 def _primitives(name: str, stream: Array, is_cut: Array | None, is_opengl: bool) -> Array:

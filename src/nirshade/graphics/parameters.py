@@ -22,6 +22,7 @@ class Parameters(NamedTuple):
     record_size: int = 0  # of a shaded vertex, in fours of words
     # A batch is `batch_size` primitives from `batch_start` on, counted over instances that have `primitives` each.
     primitives: int = 0
+    halves_quads: int = 0  # 1 if each pair of primitives is one quad
     batch_start: int = 0
     batch_size: int = 0
     # The viewport: x and y in subpixels, then depth.

@@ -122,6 +122,7 @@ class Pipeline:
             base_instance=instances.start,
             record_size=words // 4,
             primitives=primitives,
+            halves_quads=assembly.halves_quads,
         )
         packed = np.empty(PACKING.size, np.uint8)
         try:

@@ -78,7 +78,7 @@ class _Setup:
             start = (instance.view("int") * k["vertices"] + corner) * k["record_size"]
             header = dict(zip(state.header, k.load(shaded, start + 1).parts(), strict=False))
             self.vertices.append(_Vertex(k, start, k.load(shaded, start).view("float"), header))
-        self.put("number", number)
+        self.put("number", number >> k["halves_quads"])
         for i, vertex in enumerate(self.vertices):
             self.put(f"vertex{i}", vertex.start)
         beyond = [[v.z < 0 for v in self.vertices], [v.z > v.w for v in self.vertices]]

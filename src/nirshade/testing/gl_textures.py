@@ -16,7 +16,7 @@ from nirshade.testing.values import integers, numbers
 RGBW: Final = np.array([(1, 0, 0, 1), (0, 1, 0, 1), (0, 0, 1, 1), (1, 1, 1, 1)], float)
 YMCK: Final = np.array([(1, 1, 0, 1), (1, 0, 1, 1), (0, 1, 1, 1), (0, 0, 0, 1)], float)
 _COMPARISONS: Final = {"lequal": "less_or_equal", "gequal": "greater_or_equal", "notequal": "not_equal"}
-_DEPTH_MODES: Final = {"luminance": "rrr1", "intensity": "rrrr", "alpha": "000r", "red": "r001"}
+_DEPTH_MODES: Final = {"luminance": "rrr1", "intensity": "rrrr", "red": "r001"}
 _UNSIZED: Final = {"rgba": "rgba8", "compressed_rgba": "rgba8"}
 _MAX_TEXELS: Final = 1 << 26
 
@@ -56,10 +56,12 @@ class GlTexture:
             integers(own.get(name, default), 1)[0] for name, default in (("base_level", "0"), ("max_level", "99"))
         )
         minify, _, between = own["min"].partition("_mipmap_")
+        # With a result of one component, "alpha" would hide it.
+        mode = "intensity" if own.get("depth_mode") == "alpha" else own.get("depth_mode", "")
         channels = dict(
             zip(
                 ["red", "green", "blue", "alpha", "zero", "one"],
-                _DEPTH_MODES.get(own.get("depth_mode", ""), "rgba") + "01",
+                _DEPTH_MODES.get(mode, "rgba") + "01",
                 strict=True,
             )
         )

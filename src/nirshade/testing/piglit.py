@@ -314,8 +314,9 @@ class Piglit(Machine):
 
     @command(r"texture integer (\d+) (\(.*?\)) ?(\(.*\)) (\w+)")
     def integer_texture(self, unit: str, size: str, text: str, format: str) -> None:
-        y, x = np.indices(checked_shape(size, 2))
-        self._add_texture(unit, [in_format(np.stack(np.broadcast_arrays(x, y, *integers(text, 2)), -1), format)])
+        (y, x), (b, a) = np.indices(checked_shape(size, 2)), integers(text, 2)
+        red = x + b * y + a if len(in_format(np.zeros(4), format)) == 1 else x
+        self._add_texture(unit, [in_format(np.stack(np.broadcast_arrays(red, y, b, a), -1), format)])
 
     @command(r"texture shadow(1D|2D|Rect)(Array)? (\d+) (\(.*\))")
     def depth_texture(self, kind: str, layered: str, unit: str, size: str) -> None:

@@ -115,17 +115,22 @@ def assign_locations(unit: ir.Unit, log: Log, is_allowed: bool) -> None:
             latest = first_free(taken, location_count(vertex_type(unit, variable)), latest)
             variable.qualifiers["location"] = latest
     loose = [v for v in unit.variables if v.mode == "uniform" and not is_block(v.type)] if unit.is_opengl else []
+    start = check_uniform_locations(loose, log)
+    for variable in [v for v in loose if "location" not in v.qualifiers and not v.type.is_opaque]:
+        variable.qualifiers["location"] = start
+        start += _uniform_locations(variable.type)
+
+
+def check_uniform_locations(uniforms: list[ir.Variable], log: Log) -> int:
+    """Returns the first location after all that they take."""
     owners: dict[int, ir.Variable] = {}
-    for variable in [variable for variable in loose if "location" in variable.qualifiers]:
+    for variable in [variable for variable in uniforms if "location" in variable.qualifiers]:
         for location in range(min(_uniform_locations(variable.type), _MOST_LOCATIONS)):
             other = owners.setdefault(variable.number("location") + location, variable)
             if other is not variable:
                 message = f"the locations of '{variable.name}' and '{other.name}' overlap"
                 log.error(variable.loc, message, note(other.loc, f"'{other.name}' is here"))
-    start = max(owners, default=-1) + 1
-    for variable in [v for v in loose if "location" not in v.qualifiers and not v.type.is_opaque]:
-        variable.qualifiers["location"] = start
-        start += _uniform_locations(variable.type)
+    return max(owners, default=-1) + 1
 
 
 def _uniform_locations(type: Type) -> int:

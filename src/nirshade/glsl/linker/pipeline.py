@@ -7,7 +7,7 @@ from typing import Final
 from nirshade.errors import UsageError
 from nirshade.glsl import ir
 from nirshade.glsl.language import STAGE_NAMES
-from nirshade.glsl.linker import bindings, locations
+from nirshade.glsl.linker import bindings, locations, opengl
 from nirshade.glsl.log import Log, note, suggestion
 from nirshade.glsl.tokens import start_of
 from nirshade.glsl.translation import Placement, Translation
@@ -32,6 +32,8 @@ def link_pipeline(stages: list[Translation | tuple[str, nir.Shader]]) -> list[Tr
         raise UsageError(f"link needs two or more shaders in the order {', '.join(_ORDER)}")
     for i in range(1, len(units)):
         _match_varyings(units[i - 1], units[i], log)
+    if all([unit.is_opengl for unit in units]):
+        opengl.check_program(units, log)
     _match_resources(units, log)
     log.check()
     placed: list[Translation | None] = []
@@ -103,7 +105,7 @@ def _match_varyings(producer: ir.Unit, consumer: ir.Unit, log: Log) -> None:
             for location, component, part in pieces:
                 if (location, component) in by_place:
                     pairs.append((*by_place[location, component], part))
-                elif variable.is_used and location not in by_slot:
+                elif variable.is_used and (location not in by_slot or consumer.is_opengl):
                     notes = [note(named.loc, f"'{name}' has another location in the {stage} shader")] if named else []
                     notes = notes or [note(producer.loc, f"this is the {stage} shader")]
                     log.error(variable.loc, f"the {stage} shader has no output at location {location}", *notes)
@@ -122,6 +124,8 @@ def _match_varyings(producer: ir.Unit, consumer: ir.Unit, log: Log) -> None:
                 log.error(variable.loc, message, note(producer.loc, f"this is the {stage} shader"))
             variable.qualifiers["location"] = locations.first_free(taken, location_count(type))
         for output, made, wanted in pairs:
+            if producer.is_opengl and consumer.is_opengl:
+                opengl.check_varying(producer, output, consumer, variable, log)
             # Vulkan lets an output have more components than its input.
             is_longer = bool(pieces) and made.components > wanted.components > 0 and made.scalar is wanted.scalar
             if not _are_alike(made, wanted) and not is_longer and not name.startswith("gl_"):

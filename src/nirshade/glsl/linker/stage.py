@@ -26,6 +26,7 @@ _NEEDED: Final = {
     },
 }
 _MUST_AGREE: Final = ("location", "location_frac", "binding", "descriptor_set", "offset", "format", "constant_id")
+_SAME_FLAGS: Final = ("centroid", "sample", "flat", "noperspective", "invariant")
 
 
 def link_stage(units: list[ir.Unit], log: Log) -> ir.Unit:
@@ -74,6 +75,7 @@ class _Merger:
         for other in others:
             if other.is_es != unit.is_es:
                 log.error(other.loc, "GLSL ES and desktop GLSL cannot be linked", note(unit.loc, "this is the other"))
+            self._check_layouts(other)
             for key, value in other.layout.items():
                 here = other.layout_places[key]
                 if unit.layout.setdefault(key, value) != value:
@@ -90,10 +92,24 @@ class _Merger:
             unit.sources |= other.sources
         self._redirect(self._definitions())
 
+    def _check_layouts(self, other: ir.Unit) -> None:
+        """Some declarations also say that what they leave out is the default."""
+        for has, lacks in ((self.unit, other), (other, self.unit)):
+            uses_coord = any([v.name == "gl_FragCoord" and v.is_used for v in lacks.variables])
+            has_size = any([key.startswith("local_size") for key in lacks.layout])
+            for key in has.layout.keys() - lacks.layout.keys():
+                is_size = key.startswith("local_size_") and has_size and has.layout[key] != 1 and "_id" not in key
+                if is_size or (key == "gl_FragCoord" and uses_coord):
+                    here = has.layout_places[key]
+                    self.log.error(here, f"'{here.text}' contradicts another source", note(lacks.loc, "which is this"))
+
     def _unify(self, first: ir.Variable, second: ir.Variable) -> None:
         self.variables[second] = first
         type = completed(first.type, second.type)
         differing = [k for k in _MUST_AGREE if first.number(k, second.number(k)) != second.number(k, first.number(k))]
+        differing += [
+            k for k in _SAME_FLAGS if (k in first.qualifiers) != (k in second.qualifiers) and first.name[:3] != "gl_"
+        ]
         values = {v.initializer.constant for v in (first, second) if v.initializer is not None}
         problem = ""
         if first.mode != second.mode or type is not completed(second.type, first.type):
