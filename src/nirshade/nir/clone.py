@@ -24,7 +24,7 @@ class Cloner:
             srcs = self.map(instr.srcs)
             self.b.loc = instr.loc
             if isinstance(instr, Construct):
-                self._copy_construct(instr, srcs)
+                self.copy_construct(instr, srcs)
             elif isinstance(instr, Jump):
                 self.copy_jump(instr, srcs)
             elif isinstance(instr, Call):
@@ -39,7 +39,7 @@ class Cloner:
         target = jump.target
         self.b.jump(jump.op, target and self.labels.get(target, target), srcs)
 
-    def _copy_construct(self, old: Construct, srcs: list[Value]) -> None:
+    def copy_construct(self, old: Construct, srcs: list[Value]) -> None:
         new: Construct
         if isinstance(old, Switch):
             new = Switch(srcs[0], [list(values) for values in old.cases], old.default)

@@ -66,6 +66,42 @@ def keep_phis(label: Label, jumps: list[Jump], kept: list[int]) -> None:
         jump.srcs = [jump.srcs[i] for i in kept]
 
 
+def remove_instrs(region: Region, gone: set[Instr]) -> None:
+    region.instrs = [instr for instr in region.instrs if instr not in gone]
+    for instr in region.instrs:
+        if isinstance(instr, Construct):
+            for inner in instr.regions:
+                remove_instrs(inner, gone)
+
+
+def sole_users(region: Region) -> dict[Value, Instr]:
+    """For each instruction that only one other uses, and that one in the same region, its user."""
+    users: dict[Value, Instr | None] = {}
+    _find_users(region, users)
+    return {value: user for value, user in users.items() if user is not None}
+
+
+def _find_users(region: Region, users: dict[Value, Instr | None]) -> None:
+    own: set[Value] = set(region.instrs)
+    for phi in region.phis:
+        users.update(dict.fromkeys(phi.srcs))
+    for instr in region.instrs:
+        for src in instr.srcs:
+            users[src] = instr if src in own and users.get(src, instr) is instr else None
+        if isinstance(instr, Construct):
+            for inner in instr.regions:
+                _find_users(inner, users)
+
+
+def calls_by_callee(callers: list[Function]) -> dict[Function, list[Call]]:
+    found: dict[Function, list[Call]] = {}
+    for function in callers:
+        for instr in instructions(function.body):
+            if isinstance(instr, Call):
+                found.setdefault(instr.callee, []).append(instr)
+    return found
+
+
 def call_order(roots: list[Function]) -> list[Function]:
     """The functions that the roots reach, themselves included, with each after all that it calls."""
     heights: dict[Function, int] = {}

@@ -1,7 +1,12 @@
-"""Replaces calls by copies of their callees, and drops the functions that no entry point reaches any more."""
+"""Replaces calls by copies of their callees, and drops the functions that no entry point reaches any more.
+
+A call stays if the result would pass the limits on size or nesting. Unless every call has to go, it also stays if the
+callee asks for that, or if SPIR-V could not express the result.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Final
 
 from nirshade import limits
@@ -9,23 +14,37 @@ from nirshade.nir import intrinsics, modes, structure
 from nirshade.nir.builder import Builder
 from nirshade.nir.clone import Cloner
 from nirshade.nir.ir import Call, Construct, Function, Instr, Loop, Region, Shader, Variable
-from nirshade.nir.walk import Sweep, call_order, instructions
+from nirshade.nir.walk import Sweep, call_order, calls_by_callee, instructions
 from nirshade.passes.lower_returns import lower_function_returns
 
-DONT_INLINE: Final = 2  # in SPIR-V's function control
+INLINE: Final = 1  # in SPIR-V's function control
+DONT_INLINE: Final = 2
 
 
 def inline_functions(shader: Shader, always: bool = False) -> bool:
-    """A call stays if the result would pass the limits on size or nesting.
+    """Every call, with `always` even those that the callee would keep."""
+    return inline_chosen(shader, lambda function, calls: True, always)
 
-    Unless `always`, it also stays if the callee asks for that, or if SPIR-V could not express the result.
-    """
+
+def inline_single_calls(shader: Shader) -> bool:
+    """The functions that are called from one place, which can only make the code smaller."""
+    return inline_chosen(shader, lambda function, calls: False)
+
+
+def inline_chosen(shader: Shader, choose: Callable[[Function, list[Call]], bool], always: bool = False) -> bool:
+    """`choose` is asked about each function with several calls, once its own calls are settled."""
     roots = [entry.function for entry in shader.entry_points]
-    callees: dict[Function, _Callee] = {}
+    order = call_order(roots)
+    calls = calls_by_callee(order)
+    single = {function for function in order if len(calls.get(function, [])) == 1 and function not in roots}
+    plan = _Plan(shader, single, always)
     progress = False
-    for function in call_order(roots):
-        progress |= _Inliner(shader, function, callees, always).run(function)
-    reached = set(call_order(roots))
+    for function in order:
+        if function not in single:
+            progress |= _Inliner(plan, function).run(function)
+            if function in calls and choose(function, calls[function]):
+                plan.chosen.add(function)
+    reached = set(call_order(roots)) if progress else set(order)
     progress |= len(reached) < len(shader.functions)
     shader.functions = [function for function in shader.functions if function in reached]
     return progress
@@ -41,15 +60,25 @@ class _Callee:
         instrs = instructions(function.body)
         self.size = len(instrs)
         self.depth = _depth(function.body) + 1
-        self.may_stop = any(instr.op is intrinsics.TERMINATE or instr.op is structure.UNREACHABLE for instr in instrs)
+        self.may_stop = any([i.op is intrinsics.TERMINATE or i.op is structure.UNREACHABLE for i in instrs])
+
+
+class _Plan:
+    """The body of a function in `single` is moved to its call, from the top down, so that a chain costs no copies."""
+
+    def __init__(self, shader: Shader, single: set[Function], always: bool) -> None:
+        self.shader = shader
+        self.single = single
+        self.always = always
+        self.chosen: set[Function] = set()
+        self.callees: dict[Function, _Callee] = {}
 
 
 class _Inliner(Sweep):
-    def __init__(self, shader: Shader, function: Function, callees: dict[Function, _Callee], always: bool) -> None:
-        super().__init__(Builder(shader))
+    def __init__(self, plan: _Plan, function: Function) -> None:
+        super().__init__(Builder(plan.shader))
+        self.plan = plan
         self.function = function
-        self.callees = callees
-        self.always = always
         self.added = 0
         self.depth = 0
         self.continue_lists = 0
@@ -67,30 +96,39 @@ class _Inliner(Sweep):
     def visit(self, instr: Instr) -> None:
         if isinstance(instr, Call) and self.should_inline(instr.callee):
             self.inline(instr)
-        else:
-            self.b.insert(instr)
+            return
+        self.b.insert(instr)
+        if isinstance(instr, Call) and instr.callee in self.plan.single:
+            self.progress |= _Inliner(self.plan, instr.callee).run(instr.callee)
 
     def should_inline(self, function: Function) -> bool:
-        if function not in self.callees:
-            self.callees[function] = _Callee(function)
-        callee = self.callees[function]
+        plan = self.plan
+        if function not in plan.single and function not in plan.chosen:
+            return False
+        if function not in plan.callees:
+            plan.callees[function] = _Callee(function)
+        callee = plan.callees[function]
         if self.added + callee.size > limits.INLINED_INSTRUCTIONS or self.depth + callee.depth > limits.NESTING:
             return False
         # Every path through a continue construct has to reach its back edge.
-        return self.always or not (function.hints & DONT_INLINE or (callee.may_stop and self.continue_lists))
+        return plan.always or not (function.hints & DONT_INLINE or (callee.may_stop and self.continue_lists))
 
     def inline(self, call: Call) -> None:
-        b, callee = self.b, call.callee
+        b, callee, cloner = self.b, call.callee, Cloner(self.b)
+        is_moved = callee in self.plan.single
         lower_function_returns(b.shader, callee)
-        cloner = Cloner(b)
-        cloner.values.update(zip(callee.params, call.srcs, strict=True))
+        values = self.replacements if is_moved else cloner.values
+        values.update(zip(callee.params, call.srcs, strict=True))
         for local in callee.locals:
-            copy = cloner.values[local] = Variable(local.name, modes.FUNCTION_TEMP, local.pointee, local.qualifiers)
+            copy = values[local] = Variable(local.name, modes.FUNCTION_TEMP, local.pointee, local.qualifiers)
             self.function.locals.append(copy)
             if local.initializer is not None:  # each call starts afresh, in a loop too
                 b.store(copy, local.initializer)
-        cloner.copy_all(callee.body.instrs[:-1])
-        for result in cloner.map(callee.body.jump.srcs):
-            self.replace(call, result)
-        self.added += self.callees[callee].size
+        if is_moved:
+            self.visit_all(callee.body.instrs[:-1])
+        else:
+            cloner.copy_all(callee.body.instrs[:-1])
+            self.added += self.plan.callees[callee].size
+        for result in callee.body.jump.srcs:
+            self.replace(call, values.get(result, result))
         self.progress = True

@@ -8,7 +8,7 @@ from typing import Final
 from nirshade.nir import types
 from nirshade.nir.builder import Builder
 from nirshade.nir.ir import NON_UNIFORM, Constant, Instr, Shader, Undef, Value, made_by
-from nirshade.nir.op import Op
+from nirshade.nir.op import OPS, Op
 from nirshade.nir.structure import BITCAST, COMPOSITE, COPY_LOGICAL, DEREF_CAST, EXTRACT, INSERT, MOV, SWIZZLE, VEC
 from nirshade.nir.walk import rewrite
 
@@ -45,7 +45,7 @@ def _address_cast(b: Builder, instr: Instr) -> Value | None:
     return _cast(b, instr)
 
 
-def _component(vector: Value, index: int) -> tuple[Value, int]:
+def trace_component(vector: Value, index: int) -> tuple[Value, int]:
     """The scalar or vector that a component first came from, and its place there."""
     for _ in range(_MAX_CHAIN):
         if not isinstance(vector, Instr) or vector.flags & NON_UNIFORM:
@@ -75,7 +75,7 @@ def _extract(b: Builder, instr: Instr) -> Value | None:
     if not isinstance(whole, Instr) or whole.flags & NON_UNIFORM:
         return None
     if whole.type.components:
-        origin, index = _component(whole, path[0])
+        origin, index = trace_component(whole, path[0])
         return None if origin is whole else b.extract(origin, index)
     if whole.op is COMPOSITE and path[0] < len(whole.srcs):
         return b.extract(whole.srcs[path[0]], *path[1:])
@@ -96,7 +96,7 @@ def _extract(b: Builder, instr: Instr) -> Value | None:
 
 def _gather(b: Builder, instr: Instr) -> Value | None:
     """Any instruction that rearranges components becomes a swizzle, if they come from at most two vectors."""
-    origins = [_component(instr, i) for i in range(instr.type.components)]
+    origins = [trace_component(instr, i) for i in range(instr.type.components)]
     vectors: list[Value] = []
     for origin, _ in origins:
         if origin not in vectors:
@@ -144,6 +144,11 @@ def _composite(b: Builder, instr: Instr) -> Value | None:
     return b.extract(whole, *prefix) if type is instr.type else None
 
 
+def _select(b: Builder, instr: Instr) -> Value | None:
+    _, then, otherwise = instr.srcs
+    return otherwise if isinstance(then, Undef) else then if isinstance(otherwise, Undef) else None
+
+
 _HANDLERS: Final[dict[Op, Callable[[Builder, Instr], Value | None]]] = {
     MOV: _mov,
     BITCAST: _cast,
@@ -154,4 +159,5 @@ _HANDLERS: Final[dict[Op, Callable[[Builder, Instr], Value | None]]] = {
     VEC: _gather,
     SWIZZLE: _gather,
     COMPOSITE: _composite,
+    OPS["bcsel"]: _select,
 }

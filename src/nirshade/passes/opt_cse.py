@@ -2,10 +2,23 @@
 
 from __future__ import annotations
 
-from nirshade.nir import intrinsics, modes
+from nirshade.nir import intrinsics, modes, structure
 from nirshade.nir.builder import Builder
-from nirshade.nir.ir import VOLATILE, Instr, Region, Shader, Value, Variable, deref_root
-from nirshade.nir.op import CAN_REORDER, COMMUTATIVE
+from nirshade.nir.ir import (
+    EXACT,
+    MEDIUMP,
+    NON_UNIFORM,
+    VOLATILE,
+    Instr,
+    Region,
+    Shader,
+    Value,
+    Variable,
+    deref_index,
+    deref_path,
+    deref_root,
+)
+from nirshade.nir.op import CAN_REORDER, CAN_SPECULATE, COMMUTATIVE
 from nirshade.nir.walk import Sweep
 
 
@@ -26,6 +39,29 @@ def can_reorder(instr: Instr) -> bool:
     return True
 
 
+def can_speculate(instr: Instr) -> bool:
+    """A buffer may be unbound or short where the shader does not read it, but inputs and push constants are there."""
+    if instr.op is structure.DEREF_ARRAY:
+        return deref_index(instr) >= 0
+    if instr.op is not intrinsics.LOAD_DEREF:
+        return bool(instr.op.properties & CAN_SPECULATE)
+    root, path = deref_path(instr.srcs[0])
+    is_there = root.mode.storage_class in ("Input", "PushConstant") and isinstance(root, Variable)
+    return is_there and can_reorder(instr) and all([deref_index(deref) >= 0 for deref in path])
+
+
+def is_plain_access(instr: Instr) -> bool:
+    """Whether a load or store is neither volatile nor coherent, and says nothing of its address."""
+    return not instr.flags & ~(EXACT | MEDIUMP | NON_UNIFORM)
+
+
+def value_key(instr: Instr) -> object:
+    srcs = instr.srcs
+    if instr.op.properties & COMMUTATIVE and id(srcs[0]) > id(srcs[1]):
+        srcs = [srcs[1], srcs[0], *srcs[2:]]
+    return (instr.op, instr.type, instr.indices, instr.flags, *srcs)
+
+
 class NumberingBuilder(Builder):
     def __init__(self, shader: Shader) -> None:
         super().__init__(shader)
@@ -44,10 +80,7 @@ class NumberingBuilder(Builder):
 
     def insert(self, instr: Instr) -> Value:
         if can_reorder(instr):
-            srcs = instr.srcs
-            if instr.op.properties & COMMUTATIVE and id(srcs[0]) > id(srcs[1]):
-                srcs = [srcs[1], srcs[0], *srcs[2:]]
-            earlier = self._numbered.setdefault((instr.op, instr.type, instr.indices, instr.flags, *srcs), instr)
+            earlier = self._numbered.setdefault(value_key(instr), instr)
             if earlier is not instr:
                 return earlier
         self.region.instrs.append(instr)

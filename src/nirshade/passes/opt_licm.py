@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from nirshade.nir.ir import Construct, Instr, Loop, Region, Shader, Value
-from nirshade.nir.op import CAN_SPECULATE
+from nirshade.passes.opt_cse import can_speculate
 
 
 def opt_licm(shader: Shader) -> bool:
@@ -31,7 +31,7 @@ def _take_invariants(loop: Loop) -> list[Instr]:
     for region in loop.regions:
         kept = []
         for instr in region.instrs:
-            if instr.op.properties & CAN_SPECULATE and inside.isdisjoint(instr.srcs):
+            if inside.isdisjoint(instr.srcs) and can_speculate(instr):
                 hoisted.append(instr)
             else:
                 kept.append(instr)

@@ -1,9 +1,10 @@
-"""Removes phis that can only ever have one value, where that value is visible in their place."""
+"""Removes phis that can only ever have one value, where that value is visible in their place, and twins."""
 
 from __future__ import annotations
 
 from nirshade.nir.builder import Builder
-from nirshade.nir.ir import Construct, Function, Instr, Label, Loop, Phi, Shader, Undef, Value
+from nirshade.nir.ir import Construct, Function, If, Instr, Label, Loop, Phi, Shader, Undef, Value
+from nirshade.nir.types import BOOL
 from nirshade.nir.walk import Sweep, jumps_by_target, keep_phis
 
 
@@ -35,14 +36,20 @@ class _RemovePhis(Sweep):
             if isinstance(construct, Loop):
                 outside = len(self.order)  # the continue list sees the body's phis
             self.visit_region(region)
-        self.prune(construct.merge, start)
+        self.prune(construct.merge, start, construct.srcs[0] if isinstance(construct, If) else None)
 
-    def prune(self, label: Label, outside: int) -> None:
+    def prune(self, label: Label, outside: int, condition: Value | None = None) -> None:
         jumps, kept = self.jumps.get(label, []), []
+        twins: dict[tuple[object, ...], Value] = {}
+        if condition is not None and label.phis:
+            twins[0, self.b.shader.scalar(BOOL, 1), self.b.shader.scalar(BOOL, 0)] = condition
         for place, phi in enumerate(label.phis):
-            only = self.only_value(phi, phi.srcs + [jump.srcs[place] for jump in jumps])
+            sources = phi.srcs + [jump.srcs[place] for jump in jumps]
+            only, twin = self.only_value(phi, sources), twins.setdefault((phi.flags, *sources), phi)
             if only is not None and self.order.get(only, -1) < outside:
                 self.replace(phi, only)
+            elif twin is not phi and twin not in self.replacements:
+                self.replace(phi, twin)
             else:
                 kept.append(place)
                 self.order[phi] = len(self.order)

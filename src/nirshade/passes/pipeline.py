@@ -1,27 +1,51 @@
-"""The order in which the optimising passes run."""
+"""The order in which the optimising passes run.
+
+Most shaders are small and plain, so a pass runs, and is imported, only if a look at the shader finds it work to do.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Final, TypeAlias
 
-from nirshade.nir.ir import Shader
-from nirshade.passes.inline_functions import inline_functions
-from nirshade.passes.lower_global_vars_to_local import lower_global_vars_to_local
-from nirshade.passes.lower_vars_to_ssa import lower_vars_to_ssa
-from nirshade.passes.opt_dce import opt_dce
-from nirshade.passes.opt_dead_cf import opt_dead_cf
-from nirshade.passes.opt_peephole_select import opt_peephole_select
-from nirshade.passes.opt_remove_phis import opt_remove_phis
-from nirshade.passes.remove_dead_variables import remove_dead_variables
-from nirshade.passes.simplify import simplify
-from nirshade.passes.split_vars import split_vars
+from nirshade.nir import intrinsics
+from nirshade.nir.ir import Construct, Loop, Shader, Value, deref_root
+from nirshade.nir.walk import instructions
 
 Pass: TypeAlias = Callable[[Shader], bool]
 Observer: TypeAlias = Callable[[str, Shader], None]
 
 # Checks to run after every pass that makes progress, in any pipeline. The tests put the validator here.
 ALWAYS_AFTER_PASS: Final[list[Callable[[Shader], None]]] = []
+
+_MODULES: Final = {"inline_single_calls": "inline_functions", "opt_loop_unroll_for_size": "opt_loop_unroll"}
+_MAX_ROUNDS: Final = 8  # of the passes on memory and loops, each of which can give the others more to do
+_found: Final[dict[str, Pass]] = {}
+
+
+def find_pass(name: str) -> Pass:
+    if name not in _found:
+        _found[name] = getattr(import_module(f"nirshade.passes.{_MODULES.get(name, name)}"), name)
+    return _found[name]
+
+
+class _Survey:
+    """What a shader has for the rarer passes to work on."""
+
+    def __init__(self, shader: Shader) -> None:
+        self.has_loops = self.reads_memory = self.stores_twice = False
+        stored: set[Value] = set()
+        for function in shader.functions:
+            for instr in instructions(function.body):
+                if instr.op is intrinsics.LOAD_DEREF:
+                    self.reads_memory |= not instr.srcs[0].mode.read_only
+                elif instr.op is intrinsics.STORE_DEREF:
+                    root = deref_root(instr.srcs[0])
+                    self.stores_twice |= root in stored
+                    stored.add(root)
+                elif isinstance(instr, Loop):
+                    self.has_loops = True
 
 
 class Pipeline:
@@ -31,9 +55,10 @@ class Pipeline:
         self.shader = shader
         self.observer = observer
 
-    def run(self, *passes: Pass) -> bool:
+    def run(self, *passes: Pass | str) -> bool:
         progress = False
-        for one in passes:
+        for named in passes:
+            one = find_pass(named) if isinstance(named, str) else named
             if one(self.shader):
                 progress = True
                 for check in ALWAYS_AFTER_PASS:
@@ -42,17 +67,47 @@ class Pipeline:
                     self.observer(one.__name__, self.shader)
         return progress
 
+    def has_constructs(self) -> bool:
+        return any([isinstance(instr, Construct) for one in self.shader.functions for instr in one.body.instrs])
+
+    def has_calls(self) -> bool:
+        return len(self.shader.functions) > 1
+
     def optimize(self) -> None:
-        if len(self.shader.functions) > 1:  # a callee is cheaper to clean up once than in each copy
-            self.run(split_vars, lower_vars_to_ssa, opt_dce, inline_functions)
-        self.run(lower_global_vars_to_local)
-        self.clean_up()
+        if self.has_calls():  # a callee's variables become values first, so that they get no phis in a caller's loop
+            self.run("split_vars", "lower_vars_to_ssa", "inline_single_calls")
+        if self.has_calls():
+            self.run("opt_pass_by_value")
+            self.clean_up()
+            if self.run("opt_inline_functions") | self.run("lower_global_vars_to_local"):
+                self.clean_up()
+        else:
+            self.run("lower_global_vars_to_local")
+            self.clean_up()
+        for _ in range(_MAX_ROUNDS):
+            survey = _Survey(self.shader)
+            progress = survey.reads_memory and self.run("opt_copy_prop_vars", "opt_constant_arrays")
+            progress |= survey.stores_twice and self.run("opt_dead_write_vars")
+            progress |= survey.has_loops and self.run("opt_loop_unroll_for_size")
+            if not progress:
+                break
+            self.clean_up()
+        if survey.has_loops:
+            self.run("opt_licm")
+        if self.has_constructs():
+            self.run("opt_gcm")
+        if self.run("opt_vectorize"):
+            self.run("opt_dce")
 
     def clean_up(self) -> None:
         """Repeats while the control flow or the variables change, since only that gives `simplify` more to do."""
-        self.run(split_vars, lower_vars_to_ssa)
+        self.run("split_vars", "lower_vars_to_ssa")
         while True:
-            self.run(opt_remove_phis, simplify, opt_dce)
-            changed = self.run(opt_remove_phis, opt_dead_cf, opt_peephole_select)
-            if not self.run(remove_dead_variables, split_vars, lower_vars_to_ssa) and not changed:
+            changed = self.has_constructs()
+            if changed:
+                self.run("opt_remove_phis", "simplify", "opt_dce")
+                changed = self.run("opt_remove_phis", "opt_merge_exits", "opt_dead_cf", "opt_peephole_select")
+            else:
+                self.run("simplify", "opt_dce")
+            if not self.run("remove_dead_variables", "split_vars", "lower_vars_to_ssa") and not changed:
                 return

@@ -40,6 +40,9 @@ class _Flattener:
         self.module = code.module
         self.label_ids: dict[Label, int] = {}
         self.edges: dict[Label, list[tuple[int, list[int]]]] = {}  # each predecessor, and its value for each phi
+        self.plain: Block | None = None  # the latest block that stands for no label
+        self.loops: list[tuple[Loop, Block]] = []  # those around here, with their headers
+        self.continue_places: dict[Loop, int] = {}  # where in its header's words each names its continue target
         self.open_loop: Loop | None = None  # the loop whose header is the current block
 
     def label(self, label: Label) -> int:
@@ -60,6 +63,7 @@ class _Flattener:
     def branch(self, name: str, operands: list[int]) -> None:
         loop, self.open_loop = self.open_loop, None
         if loop is not None:
+            self.continue_places[loop] = len(self.code.block.words) + 2
             self.code.put("LoopMerge", [self.label(loop.merge), self.label(loop.continue_list), *(loop.indices or [0])])
         self.code.put(name, operands)
 
@@ -69,6 +73,21 @@ class _Flattener:
             following = Block(self.module.new_id())
             self.branch("Branch", [following.id])
             self.code.start(following)
+            self.plain = following
+
+    def continues_here(self, jump: Instr) -> Loop | None:
+        """If this is a loop's only continue, makes the current block its continue target, which saves a block."""
+        if not self.loops or jump is not self.loops[-1][0].body.jump or jump.op is not structure.CONTINUE:
+            return None
+        (loop, header), block = self.loops[-1], self.code.block
+        tail = loop.continue_list
+        if loop.body.jump.target is not tail or tail in self.edges or block not in (header, self.plain):
+            return None
+        if block is not header:
+            header.words[self.continue_places[loop]] = block.id
+        self.label_ids[tail] = block.id
+        self.module.ids.update(zip(tail.phis, self.code.ids(jump.srcs), strict=True))
+        return loop
 
     def start(self, label: Label) -> None:
         """Starts the block of a label that no later branch goes to."""
@@ -113,7 +132,10 @@ class _Flattener:
             code.in_scope.popitem()
 
     def jump(self, jump: Jump, loop: Loop | None) -> None:
-        if jump.target is not None:
+        joined = self.continues_here(jump) if self.open_loop is None else None
+        if joined is not None:
+            self.region(joined.continue_list, joined)
+        elif jump.target is not None:
             self.branch("Branch", [self.take(jump)])
         elif loop is not None:  # a loop needs its back edge even if nothing gets that far
             self.branch("Branch", [self.edge(loop.body, self.code.ids(list(loop.body.phis)))])
@@ -131,11 +153,12 @@ class _Flattener:
             # Only a conditional jump, which needs no merge.
             taken, rest = self.take(away[0]), Block(self.module.new_id())
             is_last = isinstance(following, Jump) and following.target not in (None, away[0].target)
-            other = self.take(following) if is_last and isinstance(following, Jump) else rest.id
+            other = self.take_last(following, away[0]) if is_last and isinstance(following, Jump) else rest.id
             targets = [taken, other] if away[0] is jumps[0] else [other, taken]
             self.branch("BranchConditional", [code.id(node.srcs[0]), *targets])
             if not is_last:
                 code.start(rest)
+                self.plain = rest
             return is_last
 
         self.leave_header()
@@ -148,6 +171,13 @@ class _Flattener:
                 self.region(region)
         self.start(node.merge)
         return False
+
+    def take_last(self, jump: Jump, other: Jump) -> int:
+        """One side of a conditional branch, which as in a do-while may go straight back to the top of its loop."""
+        tail = jump.target
+        is_empty = jump.op is structure.CONTINUE and isinstance(tail, Region) and tail.instrs[0].op is structure.REPEAT
+        joined = self.continues_here(jump) if is_empty and other.target is self.loops[-1][0].merge else None
+        return self.take(jump if joined is None else joined.continue_list.jump)
 
     def select(self, node: Construct, name: str, operands: list[int]) -> None:
         selector = self.code.id(node.srcs[0])
@@ -189,9 +219,12 @@ class _Flattener:
         for phi in body.phis:
             self.module.ids[phi] = self.module.new_id()
         self.open_loop = loop
+        self.loops.append((loop, header))
         self.region(body)
-        self.start(loop.continue_list)
-        self.region(loop.continue_list, loop)
+        self.loops.pop()
+        if len(self.edges[body]) == 1:  # no back edge yet
+            self.start(loop.continue_list)
+            self.region(loop.continue_list, loop)
         for place in range(len(body.phis)):
             self.write_phi(header, body, place)
         self.start(loop.merge)

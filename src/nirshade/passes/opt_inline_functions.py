@@ -1,0 +1,39 @@
+"""Inlines a function that has several calls where its copies would come to little more code than it does.
+
+The copies are measured with their constant arguments folded and their common parts shared. Drivers inline the rest.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from nirshade.nir.ir import Call, Function, Shader
+from nirshade.nir.types import PointerType
+from nirshade.passes.cost import Trial, code_size
+from nirshade.passes.inline_functions import INLINE, inline_chosen
+
+_SLACK: Final = 12  # instructions, for what the callers can then simplify
+_FRAME: Final = 4  # a function's first, last, label and return
+_BY_POINTER: Final = 3  # a variable, and the accesses that would have become values
+_MAX_TRIAL: Final = 20_000  # instructions to copy in measuring one function
+
+
+def opt_inline_functions(shader: Shader) -> bool:
+    return inline_chosen(shader, lambda function, calls: _is_worthwhile(shader, function, calls))
+
+
+def _is_worthwhile(shader: Shader, function: Function, calls: list[Call]) -> bool:
+    size = code_size(function.body.instrs)
+    per_call = 1 + _BY_POINTER * sum([isinstance(param.type, PointerType) for param in function.params])
+    budget = size + _FRAME + len(function.params) + per_call * len(calls) + _SLACK
+    if function.hints & INLINE or size * len(calls) <= budget:
+        return True
+    if size * len(calls) > _MAX_TRIAL:
+        return False
+    trial = Trial(shader)
+    for call in calls:
+        trial.values.update(zip(function.params, call.srcs, strict=True))
+        budget -= code_size(trial.measure(function.body.instrs[:-1]))
+        if budget < 0:
+            return False
+    return True
