@@ -17,6 +17,8 @@ LAYOUTS = {
     "geom": "layout(points) in; layout(points, max_vertices = 1) out;",
     "tesc": "layout(vertices = 3) out;",
     "tese": "layout(quads) in;",
+    "mesh": "layout(triangles, max_vertices = 3, max_primitives = 1) out;",
+    **dict.fromkeys(["task", "rgen", "rint", "rahit", "rchit", "rmiss", "rcall"], ""),
 }
 
 
@@ -37,12 +39,18 @@ def check(stage, declarations, statements):
 
 def call(signature, first=""):
     names, setup = [], ""
+    is_ordered = "tomic" in signature.name or "Barrier" in signature.name
+    order = {"memoryBarrier": [2, 64, 8], "controlBarrier": [2, 2, 0, 0]}.get(signature.name, [2, 0, 0, 0, 0])
     for i, param in enumerate(signature.params):
         type = type_name(param.type)
-        if "const" in param.qualifiers:
+        if "const" in param.qualifiers and is_ordered:
+            names.append(str(order.pop(0)))
+        elif "const" in param.qualifiers:
             names.append(f"{type}({', '.join(['ivec2(1)'] * 4) if param.type.depth else 1})")
         elif first and not i:
             names.append(first)
+        elif type == "accelerationStructureEXT":
+            names.append(f"{type}(uvec2(0))")
         else:
             names.append(f"a{i}")
             setup += f"{type} a{i};"
@@ -55,7 +63,7 @@ def test_functions(stage):
     for name in functions.FUNCTIONS:
         for signature, gate in functions.overloads(name, here):
             first, place = signature.params[0] if signature.params else None, ""
-            if first and ("place" in first.qualifiers or first.type.is_opaque):
+            if first and ("place" in first.qualifiers or first.type.name == "atomic_uint"):
                 place = f"place_{first.type}"
                 storage = (
                     "layout(binding = 0) uniform {} {};" if first.type.is_opaque else "buffer B{1} {{ {0} {1}; }};"

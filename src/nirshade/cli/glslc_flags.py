@@ -32,8 +32,9 @@ Compiles GLSL to SPIR-V, with glslc's options. A FILE of - is standard input.
                          accepted: bindings are always kept, and GLSL's entry point is main
   --version, --help
 """
-_LONG_STAGES = "vertex tesscontrol tesseval geometry fragment compute".split()
-_SHORT_STAGES = "vert tesc tese geom frag comp".split()
+_LONG_STAGES = """vertex tesscontrol tesseval geometry fragment compute task mesh raygen intersect anyhit closest miss
+    callable""".split()
+_SHORT_STAGES = "vert tesc tese geom frag comp task mesh rgen rint rahit rchit rmiss rcall".split()
 STAGES = dict(zip(_LONG_STAGES + _SHORT_STAGES, _SHORT_STAGES * 2, strict=True))
 _ENVIRONMENTS = {
     **{f"vulkan1.{minor}": f"vulkan1.{minor}" for minor in range(5)},

@@ -44,6 +44,14 @@ EXTENSIONS: Final = {
         *"OES_shader_image_atomic OES_texture_storage_multisample_2d_array EXT_shader_implicit_conversions".split(),
     ],
     "desktop es": ["GOOGLE_include_directive", "GOOGLE_cpp_style_line_directive", "EXT_shader_integer_mix"],
+    "vulkan & 450 es320": """
+        EXT_buffer_reference EXT_buffer_reference2 EXT_buffer_reference_uvec2 EXT_mesh_shader EXT_integer_dot_product
+        EXT_fragment_shader_barycentric KHR_cooperative_matrix
+        """.split(),
+    "vulkan & 460": """
+        EXT_ray_tracing EXT_ray_query EXT_ray_cull_mask EXT_ray_flags_primitive_culling EXT_ray_tracing_position_fetch
+        EXT_opacity_micromap
+        """.split(),
     "140 es310": [
         *"""
         KHR_shader_subgroup_basic KHR_vulkan_glsl EXT_control_flow_attributes EXT_control_flow_attributes2
@@ -52,6 +60,8 @@ EXTENSIONS: Final = {
         EXT_shader_atomic_float EXT_shader_atomic_int64 EXT_terminate_invocation EXT_fragment_shading_rate
         EXT_shader_subgroup_extended_types_int8 EXT_shader_subgroup_extended_types_int16
         EXT_shader_subgroup_extended_types_int64 EXT_shader_subgroup_extended_types_float16
+        KHR_memory_scope_semantics EXT_null_initializer EXT_shared_memory_block EXT_spirv_intrinsics
+        EXT_shader_realtime_clock EXT_shader_atomic_float2 EXT_expect_assume
         """.split(),
         *_SUBGROUPS,
         _EXPLICIT,
@@ -68,6 +78,10 @@ IMPLIED: Final = {
     "EXT_geometry_shader": ["EXT_shader_io_blocks"],
     "EXT_tessellation_shader": ["EXT_shader_io_blocks"],
     "EXT_control_flow_attributes2": ["EXT_control_flow_attributes"],
+    "EXT_buffer_reference2": ["EXT_buffer_reference"],
+    "EXT_buffer_reference_uvec2": ["EXT_buffer_reference"],
+    "KHR_cooperative_matrix": ["KHR_memory_scope_semantics"],
+    "EXT_mesh_shader": ["EXT_shader_io_blocks"],
     "ARB_compatibility": ["compatibility"],
     "ARB_gpu_shader_int64": ["int64_types"],
     "AMD_gpu_shader_half_float": ["float16_types"],

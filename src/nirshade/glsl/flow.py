@@ -27,6 +27,7 @@ def read(node: ir.Node) -> list[ir.Rvalue]:
         while isinstance(place, ir.Selection):
             found += place.operands()[1:]
             place = place.base
+        found += place.operands()  # the reference that it is reached through
     return found
 
 
@@ -94,7 +95,7 @@ class UninitializedReads:
         for node in body:
             for reference in [ref for value in read(node) for ref in ir.references(value)]:
                 self._read(reference)
-            if isinstance(node, ir.Variable) and node.mode == "auto" and node.initializer is None:
+            if isinstance(node, ir.Variable) and node.mode == "auto" and not (node.initializer or node.type.is_opaque):
                 self.unwritten.add(node)
             writes = self._construct(node) if node.bodies() else _variables(written(node))
             first += [variable for variable in writes if variable in self.unwritten]

@@ -23,11 +23,21 @@ CONSTANT: Final = 3
 PARAMETER_MODES: Final = ("in", "const_in", "out", "inout")
 VARYING_MODES: Final = ("shader_in", "shader_out")
 RESOURCE_MODES: Final = ("uniform", "shader_storage")
+PAYLOAD_MODES: Final = (
+    "ray_payload",
+    "ray_payload_in",
+    "ray_hit_attrib",
+    "callable_data",
+    "callable_data_in",
+    "task_payload",
+)
 MODES: Final = (
     "auto",
     "temporary",
     "spec_constant",
     "shader_shared",
+    "shader_record",
+    *PAYLOAD_MODES,
     *VARYING_MODES,
     *RESOURCE_MODES,
     *PARAMETER_MODES,
@@ -36,6 +46,12 @@ MODES: Final = (
 # Keys of Variable.lengths, besides the numbers of members: its own dimension, and the one inside that.
 OUTER: Final = -1
 INNER: Final = -2
+
+# Keys of Unit.layout that no layout qualifier sets. A name from SPIR-V follows each of the last three.
+VULKAN_MEMORY_MODEL: Final = "gl_VulkanMemoryModel"
+CAPABILITY: Final = "gl_Capability:"
+EXTENSION: Final = "gl_Extension:"
+EXECUTION_MODE: Final = "gl_ExecutionMode:"
 
 # Under NIR's names, where it has them. A flag's value is None.
 QualifierMap: TypeAlias = "dict[str, int | str | None]"
@@ -325,7 +341,7 @@ class Switch(Node):
 
 
 class Jump(Node):
-    """`kind` is break, continue, return, discard, terminate or demote. Only a return has a value."""
+    """`kind` is break, continue, return, discard, terminate, demote or unreachable. Only a return has a value."""
 
     __slots__ = ("kind", "value")
 
@@ -342,7 +358,7 @@ class Unit:
     """One source, or all those of a stage once they are linked.
 
     `initializers` run before the entry point. `layout` has what `layout(...) in;` and its kin declare. An array type's
-    `spec` is a place in `spec_lengths`. `constants` only interns the values of Constant nodes.
+    `spec` is a place in `spec_lengths`. `constants` only interns the values of Constant nodes, and holds `referents`.
     """
 
     def __init__(self, loc: Token, stage: str, version: int, is_es: bool) -> None:
@@ -364,6 +380,14 @@ class Unit:
         self.constants = nir.Shader()
         self.sources: dict[str, str] = {}
 
+    @property
+    def referents(self) -> dict[Type, Type]:
+        """The block that each buffer reference refers to."""
+        return self.constants.referents
+
+    def declare(self, loc: Token, key: str, value: int | str | None = None) -> None:
+        self.layout[key], self.layout_places[key] = value, loc
+
     def main(self) -> Signature | None:
         for signature in self.signatures:
             if signature.name == self.entry_point and signature.body is not None and not signature.params:
@@ -376,6 +400,28 @@ def root(value: Rvalue) -> Variable | None:
     while isinstance(value, Selection):
         value = value.base
     return value.variable if isinstance(value, VarRef) else None
+
+
+def declared(value: Rvalue) -> QualifierMap:
+    """The qualifiers of the innermost variable or member that an rvalue is a part of."""
+    while isinstance(value, Selection) and not isinstance(value, RecordRef):
+        value = value.base
+    if isinstance(value, RecordRef):
+        return value.field.qualifiers.items
+    return value.variable.qualifiers if isinstance(value, VarRef) else {}
+
+
+def followed(value: Rvalue) -> Rvalue | None:
+    """The buffer reference that an rvalue is reached through, if any. The expression `deref` gives its block."""
+    while isinstance(value, Selection):
+        value = value.base
+    return value.sources[0] if isinstance(value, Expression) and value.op == "deref" else None
+
+
+def storage(value: Rvalue) -> str:
+    """The mode of the memory that an rvalue is a part of, or "" if it is only a value."""
+    variable = root(value)
+    return variable.mode if variable is not None else "" if followed(value) is None else "shader_storage"
 
 
 def statements(body: list[Node]) -> list[Node]:

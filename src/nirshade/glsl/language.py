@@ -21,7 +21,17 @@ STAGE_NAMES: Final = {
     "geom": "geometry",
     "frag": "fragment",
     "comp": "compute",
+    "task": "task",
+    "mesh": "mesh",
+    "rgen": "ray generation",
+    "rint": "ray intersection",
+    "rahit": "ray any-hit",
+    "rchit": "ray closest-hit",
+    "rmiss": "ray miss",
+    "rcall": "callable",
 }
+WORKGROUP_STAGES: Final = "comp task mesh"
+RAY_STAGES: Final = "rgen rint rahit rchit rmiss rcall"
 _DESCRIPTIONS: Final = {
     "desktop": "desktop GLSL",
     "es": "GLSL ES",

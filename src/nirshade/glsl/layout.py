@@ -6,7 +6,7 @@ from nirshade.glsl.ir import QualifierMap
 from nirshade.nir import types
 from nirshade.nir.layout import round_up
 from nirshade.nir.qualifiers import Qualifiers
-from nirshade.nir.types import ArrayType, MatrixType, Member, StructType, Type
+from nirshade.nir.types import ArrayType, MatrixType, Member, ReferenceType, StructType, Type
 
 
 class Placed:
@@ -47,6 +47,8 @@ class Packer:
             size = stride * type.count - (stride - element.size if self.is_scalar and type.count else 0)
             placed = types.array(element.type, type.count, stride, type.spec)
             return Placed(placed, size, alignment, element.matrix_stride)
+        if isinstance(type, ReferenceType):
+            return Placed(type, 8, 8)
         stored = type.rebased("uint", 32) if type.base == "bool" else type
         size, count = stored.bit_size // 8, stored.components
         return Placed(stored, size * count, size if self.is_scalar else size * (4 if count == 3 else count))

@@ -13,8 +13,8 @@ from nirshade.nir.evaluate import evaluate
 from nirshade.nir.expand import expand, per_child
 from nirshade.nir.expr import Expr, fold
 from nirshade.nir.ir import NON_UNIFORM, Constant, Instr, Shader, Value
-from nirshade.nir.op import OPS, SHARED, AluOp, Op
-from nirshade.nir.types import MatrixType, Type
+from nirshade.nir.op import NEXT_SOURCE, NEXT_TYPE, OPS, SHARED, AluOp, Op, foreign_op
+from nirshade.nir.types import CooperativeMatrixType, MatrixType, Type
 
 # The ALU table, by GLSL's spelling, the number of sources, and the base of the first.
 _ALU: Final = {
@@ -31,7 +31,9 @@ INTRINSICS: Final = {
     },
     "sparseTexelsResidentARB": "is_sparse_texels_resident",
 }
-NEVER_CONSTANT: Final = frozenset([*INTRINSICS, "nonuniformEXT", "combine", "unsized_array_length"])
+NEVER_CONSTANT: Final = frozenset(
+    [*INTRINSICS, "nonuniformEXT", "combine", "unsized_array_length", "deref", "deref_cast", "coopmat_length"]
+)
 
 
 def alu_op(spelling: str, srcs: list[Value]) -> Op:
@@ -45,6 +47,8 @@ def alu_op(spelling: str, srcs: list[Value]) -> Op:
 
 
 def apply(b: Builder, spelling: str, type: Type, srcs: list[Value]) -> Value:
+    if isinstance(type, CooperativeMatrixType) and spelling != "construct":
+        return _cooperative(b, spelling, type, srcs)
     special = _SPECIAL.get(spelling)
     if special is not None:
         return special(b, type, srcs)
@@ -67,6 +71,36 @@ def _plain(b: Builder, spelling: str, type: Type, srcs: list[Value]) -> Value:
             if operand.base and operand.components == SHARED and srcs[i].type.components == 1:
                 srcs = [*srcs[:i], b.splat(srcs[i], type.components), *srcs[i + 1 :]]
     return b.emit(op, type, srcs)
+
+
+def foreign(b: Builder, name: str, type: Type, srcs: list[Value]) -> Value:
+    return b.emit(foreign_op(f"Op{name}"), type, srcs, (NEXT_SOURCE,) * len(srcs))
+
+
+def _cooperative(b: Builder, spelling: str, type: CooperativeMatrixType, srcs: list[Value]) -> Value:
+    """SPIR-V spells an operation on a cooperative matrix as it does the same one on an element."""
+    if any([src.type.components for src in srcs]):
+        return foreign(b, "MatrixTimesScalar", type, srcs if srcs[0].type.depth else srcs[::-1])
+    steps = Builder(b.shader)
+    apply(steps, spelling, type.element, [b.shader.undef(src.type.child(0)) for src in srcs])
+    for step in steps.region.instrs:
+        srcs = [foreign(b, step.op.spirv, types.cooperative_matrix(step.type, type.shape), srcs)]
+    return srcs[0]
+
+
+def _integer_dot(b: Builder, type: Type, srcs: list[Value]) -> Value:
+    left, right, *start = srcs
+    if left.type.base == "uint" and right.type.base == "int":
+        left, right = right, left
+    signs = left.type.base[0] + right.type.base[0]
+    name = {"ii": "sdot", "uu": "udot"}.get(signs, "sudot") + "_4x8" * (not left.type.count) + "_add_sat" * len(start)
+    return b.emit(OPS[name], type, [left, right, *start])
+
+
+def _cast_address(b: Builder, type: Type, srcs: list[Value]) -> Value:
+    if type is types.ACCELERATION_STRUCTURE:
+        return foreign(b, "ConvertUToAccelerationStructureKHR", type, srcs)
+    return b.emit(structure.DEREF_CAST, type, srcs)
 
 
 def _multiply(b: Builder, type: Type, srcs: list[Value]) -> Value:
@@ -100,6 +134,34 @@ def _comparison(spelling: str, across: str, between: str) -> Callable[[Builder, 
     return compare
 
 
+def _bit_function(spelling: str) -> Callable[[Builder, Type, list[Value]], Value]:
+    """Vulkan has these for 32 bits only."""
+
+    def of_word(word: Expr) -> Expr:
+        type = word.type if spelling == "bitfieldReverse" else word.type.rebased("int")
+        return Expr(word.b, _plain(word.b, spelling, type, [word.value]))
+
+    def compute(b: Builder, type: Type, srcs: list[Value]) -> Value:
+        whole, size = Expr(b, srcs[0]), srcs[0].type.bit_size
+        if size == 32:
+            return _plain(b, spelling, type, srcs)
+        if spelling == "findMSB" and whole.type.base == "int":
+            whole = whole ^ (whole >> size - 1)
+        low = whole.view("uint").to(types.UINT)
+        result = of_word(low)
+        if spelling == "bitfieldReverse":
+            result = result >> 32 - size
+        elif size == 64:
+            high = of_word((whole.view("uint") >> 32).to(types.UINT))
+            if spelling == "bitCount":
+                result = result + high
+            else:  # -1 stays what it is, and is the largest as unsigned
+                result = result.op("imax" if spelling == "findMSB" else "umin", high | 32)
+        return result.to(type.scalar).value
+
+    return compute
+
+
 def _select(b: Builder, type: Type, srcs: list[Value]) -> Value:
     return b.bcsel(b.splat(srcs[0], type.components or 1), srcs[1], srcs[2])
 
@@ -120,11 +182,17 @@ _SPECIAL: Final[dict[str, Callable[[Builder, Type, list[Value]], Value]]] = {
     "^^": lambda b, type, srcs: _plain(b, "!=", type, srcs),
     "all_equal": _comparison("==", "ball", "band"),
     "any_nequal": _comparison("!=", "bany", "bor"),
+    **{name: _bit_function(name) for name in ("bitCount", "findLSB", "findMSB", "bitfieldReverse")},
     "csel": _select,
     "convert": _convert,
     "bitcast": lambda b, type, srcs: b.bitcast(srcs[0], type),
     "construct": lambda b, type, srcs: b.composite(type, srcs),
     "nonuniformEXT": lambda b, type, srcs: b.emit(structure.MOV, type, srcs, (), NON_UNIFORM),
+    "deref_cast": _cast_address,
+    "coopmat_length": lambda b, type, srcs: b.emit(
+        foreign_op("OpCooperativeMatrixLengthKHR"), type, [b.shader.undef(srcs[0].type)], (NEXT_TYPE,)
+    ),
+    **dict.fromkeys(["dotEXT", "dotAccSatEXT", "dotPacked4x8EXT", "dotPacked4x8AccSatEXT"], _integer_dot),
     # Only Mesa's own IR has these.
     "rcp": lambda b, type, srcs: (Expr(b, srcs[0]).like(1) / Expr(b, srcs[0])).value,
     "sat": lambda b, type, srcs: Expr(b, srcs[0]).clamp(0, 1).value,

@@ -1,17 +1,31 @@
-"""GLSL's built-in types, which are NIR's but for three, and the questions that its rules ask of a type."""
+"""GLSL's built-in types, which are NIR's but for four, and the questions that its rules ask of a type."""
 
 from __future__ import annotations
 
 from typing import Final
 
 from nirshade.nir import types
-from nirshade.nir.types import DIMS, ArrayType, ImageType, MatrixType, StructType, Type
+from nirshade.nir.types import DIMS, ArrayType, CooperativeMatrixType, ImageType, MatrixType, StructType, Type
 
 ATOMIC_UINT: Final = Type("atomic_uint")
 ATOMIC_UINT.is_opaque = True
 SAMPLER_SHADOW: Final = Type("samplerShadow")
 SAMPLER_SHADOW.is_opaque = True
+RAY_QUERY: Final = Type("rayQueryEXT")
+RAY_QUERY.is_opaque = True
 
+# The scope of each, widest first, as SPIR-V numbers it in the Vulkan memory model.
+COHERENCE: Final = {
+    "devicecoherent": 1,
+    "coherent": 5,
+    "queuefamilycoherent": 5,
+    "workgroupcoherent": 2,
+    "subgroupcoherent": 3,
+    "shadercallcoherent": 6,
+}
+ORDERING: Final = frozenset([*COHERENCE, "nonprivate", "volatile"])
+
+RAYS: Final = "EXT_ray_tracing EXT_ray_query"
 DOUBLES: Final = "400 ARB_gpu_shader_fp64 float64_types"
 IMAGES: Final = "420 es310 ARB_shader_image_load_store"
 ATOMIC_COUNTERS: Final = "420 es310 ARB_shader_atomic_counters"
@@ -74,6 +88,8 @@ _NAMED: Final = {
     "atomic_uint": (ATOMIC_UINT, ATOMIC_COUNTERS),
     "sampler": (types.SAMPLER, VULKAN),
     "samplerShadow": (SAMPLER_SHADOW, VULKAN),
+    "accelerationStructureEXT": (types.ACCELERATION_STRUCTURE, RAYS),
+    "rayQueryEXT": (RAY_QUERY, "EXT_ray_query"),
 }
 # Each name's prefix, kind, shape and shadow. The types are made on demand, since a shader uses few of them.
 _IMAGE_NAMES: Final = {
@@ -131,12 +147,17 @@ def leaves(type: Type) -> list[Type]:
         inner = [outer.child(i) for i in range(1 if isinstance(outer, ArrayType) else outer.count * (outer.depth > 0))]
         pending += [part for part in inner if part not in found]
         found.update(dict.fromkeys(inner))
-    return [part for part in found if not part.depth]
+    return [part for part in found if not part.depth or isinstance(part, CooperativeMatrixType)]
 
 
 def has_scalar(type: Type, base: str = "", bit_size: int = 0) -> bool:
     scalars = [scalar_of(leaf) for leaf in leaves(type)]
     return any([base in ("", scalar.base) and bit_size in (0, scalar.bit_size) for scalar in scalars])
+
+
+def is_numeric(type: Type) -> bool:
+    """Whether it holds nothing but scalars, vectors and matrices."""
+    return type.components > 0 or all([component_count(leaf) for leaf in leaves(type)])
 
 
 def is_unsized(type: Type) -> bool:

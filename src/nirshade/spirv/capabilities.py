@@ -70,6 +70,8 @@ EXTENSIONS: Final = [
         "EXT_fragment_shader_interlock":
             "FragmentShaderSampleInterlockEXT FragmentShaderPixelInterlockEXT FragmentShaderShadingRateInterlockEXT",
         "EXT_mesh_shader": "MeshShadingEXT",
+        "EXT_opacity_micromap": "RayTracingOpacityMicromapEXT",
+        "EXT_replicated_composites": "ReplicatedCompositesEXT",
         "EXT_shader_atomic_float_add": "AtomicFloat32AddEXT AtomicFloat64AddEXT",
         "EXT_shader_atomic_float_min_max": "AtomicFloat32MinMaxEXT AtomicFloat64MinMaxEXT",
         "EXT_shader_image_int64": "Int64ImageEXT",

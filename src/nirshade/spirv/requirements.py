@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirshade.nir import intrinsics, modes, structure, texture, types
+from nirshade.nir import access, intrinsics, modes, structure, texture, types
 from nirshade.nir.ir import NON_UNIFORM, Constant, Instr, Shader, SpecConstant, Variable, deref_root
 from nirshade.nir.qualifiers import Qualifiers
-from nirshade.nir.types import ArrayType, ImageType, MatrixType, PointerType, StructType, Type
+from nirshade.nir.types import ArrayType, CooperativeMatrixType, ImageType, MatrixType, PointerType, StructType, Type
 from nirshade.nir.walk import instructions
 from nirshade.spirv.capabilities import EXTENSIONS
 
+_DEVICE: Final = intrinsics.SCOPES.index("device")
 _GROUP: Final = "GroupNonUniform"
 # What needs each capability: operations, built-ins, qualifiers, execution modes, stages, variable modes and formats.
 _NEEDED_BY: Final = {
@@ -43,29 +44,44 @@ _NEEDED_BY: Final = {
     f"{_GROUP}Arithmetic": "inclusive_scan exclusive_scan",
     f"{_GROUP}Quad": "quad_broadcast quad_swap",
     f"{_GROUP}RotateKHR": "rotate",
+    "RayTracingKHR": "rgen rint rahit rchit rmiss rcall",
+    "RayCullMaskKHR": "CullMaskKHR",
+    "RayTracingPositionFetchKHR": "HitTriangleVertexPositionsKHR",
+    "RayQueryPositionFetchKHR": "OpRayQueryGetIntersectionTriangleVertexPositionsKHR",
+    "MeshShadingEXT": "task mesh per_primitive",
+    "FragmentBarycentricKHR": "BaryCoordKHR BaryCoordNoPerspKHR per_vertex",
+    "VulkanMemoryModel": "Vulkan",
+    "ShaderClockKHR": "OpReadClockKHR",
+    "ExpectAssumeKHR": "OpAssumeTrueKHR OpExpectKHR",
 }
 _CAPABILITY_OF: Final = {cause: name for name, causes in _NEEDED_BY.items() for cause in causes.split()}
 # For a small type in each mode. The size in bits goes in the braces.
 _STORAGE: Final = {
     modes.MEM_SSBO: "StorageBuffer{}BitAccess",
+    modes.MEM_GLOBAL: "StorageBuffer{}BitAccess",
+    modes.SHADER_RECORD: "StorageBuffer{}BitAccess",
     modes.MEM_UBO: "UniformAndStorageBuffer{}BitAccess",
     modes.MEM_PUSH_CONST: "StoragePushConstant{}",
     modes.SHADER_IN: "StorageInputOutput{}",
     modes.SHADER_OUT: "StorageInputOutput{}",
 }
+_SHARED_BLOCKS: Final = "WorkgroupMemoryExplicitLayout{}KHR"
 _BASIC_FORMATS: Final = ("", "r32f", "r32i", "r32ui")
 _DIMS: Final = {"1D": "1D", "2DRect": "Rect", "Buffer": "Buffer"}
 
 
 def declare_requirements(shader: Shader) -> None:
-    """A name that starts in lower case is no capability, and only leads to an extension."""
+    """Adds to those that it has. A name in lower case is no capability, and only leads to an extension."""
     finder = _Finder(shader)
     finder.run()
     needs = finder.needs | {_CAPABILITY_OF[cause] for cause in finder.causes if cause in _CAPABILITY_OF}
-    shader.capabilities = ["Shader", *sorted([name for name in needs if name[0].isupper()])]
+    needs.update(shader.capabilities)
+    if "RayTracingKHR" not in needs and needs & {"RayTraversalPrimitiveCullingKHR", "RayTracingOpacityMicromapEXT"}:
+        needs.add("RayQueryKHR")
+    shader.capabilities = ["Shader", *sorted([name for name in needs if name[0].isupper() and name != "Shader"])]
     needs |= finder.causes
     wanted = [name for name, core, causes in EXTENSIONS if shader.spirv_version < core and needs & set(causes.split())]
-    shader.extensions = sorted({f"SPV_{name}" for name in wanted})
+    shader.extensions = sorted({*shader.extensions, *[f"SPV_{name}" for name in wanted]})
 
 
 class _Finder:
@@ -73,13 +89,17 @@ class _Finder:
         self.shader = shader
         self.stage = shader.entry_points[0].stage.name if shader.entry_points else ""
         self.needs: set[str] = set()
-        self.causes = {self.stage, *[name for entry in shader.entry_points for name, _ in entry.modes]}
+        self.causes = {self.stage, shader.memory_model}
+        self.causes.update([name for entry in shader.entry_points for name, _ in entry.modes])
         self.seen: set[tuple[Type, str]] = set()
         self.stored_sizes: set[int] = set()  # of the small types that have a storage capability
 
     def run(self) -> None:
         for variable in self.shader.variables:
             self._variable(variable)
+        for referent in self.shader.referents.values():
+            self.needs.add("PhysicalStorageBufferAddresses")
+            self._type(referent, _STORAGE[modes.MEM_GLOBAL])
         for spec in self.shader.spec_constants:
             self._type(spec.type)
         for function in self.shader.functions:
@@ -103,6 +123,11 @@ class _Finder:
                 self._type(type.column)
         elif isinstance(type, ImageType):
             self._image(type)
+        elif isinstance(type, CooperativeMatrixType):
+            self.needs.add("CooperativeMatrixKHR")
+            self._type(type.element)
+        elif type is types.RAY_QUERY or (type is types.ACCELERATION_STRUCTURE and self.stage[:1] != "r"):
+            self.needs.add("RayQueryKHR")
         elif storage and 1 < type.bit_size < 32:
             self.needs.add(storage.format(type.bit_size))
             self.stored_sizes.add(type.bit_size)
@@ -124,7 +149,7 @@ class _Finder:
     def _qualifiers(self, own: Qualifiers) -> None:
         builtin, stage = own.text("builtin"), self.stage
         self.causes.update([builtin, *own.items])
-        if builtin == "PointSize" and stage != "vert":
+        if builtin == "PointSize" and stage in ("tesc", "tese", "geom"):
             self.needs.add("GeometryPointSize" if stage == "geom" else "TessellationPointSize")
         elif builtin in ("Layer", "PrimitiveId") and stage == "frag":
             self.needs.add("Geometry")
@@ -135,8 +160,11 @@ class _Finder:
         type, mode = variable.pointee, variable.mode
         self.causes.add(mode.name)
         self._qualifiers(variable.qualifiers)
-        self._type(type, _STORAGE.get(mode, ""))
-        block = types.without_arrays(type)
+        block, storage = types.without_arrays(type), _STORAGE.get(mode, "")
+        if mode is modes.MEM_SHARED and isinstance(block, StructType) and "block" in block.qualifiers:
+            self.needs.add(_SHARED_BLOCKS.format(""))
+            storage = _SHARED_BLOCKS.format("{}BitAccess")
+        self._type(type, storage)
         if mode is modes.MEM_SSBO and isinstance(block, StructType) and "block" in block.qualifiers:
             self.causes.add("storage_buffer_class")
         if isinstance(type, ArrayType) and not type.count:
@@ -146,6 +174,8 @@ class _Finder:
         op, srcs = instr.op, instr.srcs
         if instr.flags & NON_UNIFORM:
             self.needs.add("ShaderNonUniform")
+        if instr.flags & access.COHERENT_IN[_DEVICE]:
+            self.needs.add("VulkanMemoryModelDeviceScope")
         if op.kind == "deref":
             if isinstance(srcs[0], Variable) and op is structure.DEREF_ARRAY and not isinstance(srcs[1], Constant):
                 self._descriptor_index(srcs[0], bool(instr.flags & NON_UNIFORM))
@@ -159,9 +189,13 @@ class _Finder:
                     self._type(value.type)
         if op.kind == "tex":
             self._texture(instr)
-        if op.kind == "tex" or (op.kind == "intrinsic" and not is_access):
+        if op.kind in ("tex", "intrinsic", "foreign") and not is_access:
             self.causes.add(op.name)
             self._intrinsic(instr)
+        elif op.spirv.startswith(("SDot", "UDot", "SUDot")):
+            given = srcs[0].type
+            form = "4x8BitPacked" if not given.count else "4x8Bit" if (given.count, given.bit_size) == (4, 8) else "All"
+            self.needs.update(["DotProduct", f"DotProductInput{form}"])
 
     def _descriptor_index(self, variable: Variable, is_non_uniform: bool) -> None:
         element = types.without_arrays(variable.pointee)
@@ -186,19 +220,23 @@ class _Finder:
 
     def _intrinsic(self, instr: Instr) -> None:
         op = instr.op
+        is_scoped = self.shader.memory_model == "Vulkan" and op.indices is not None
+        if is_scoped and (intrinsics.MEMORY_SCOPE, _DEVICE) in zip(op.indices or (), instr.indices, strict=True):
+            self.needs.add("VulkanMemoryModelDeviceScope")
         if op in (intrinsics.IMAGE_LOAD, intrinsics.IMAGE_SPARSE_LOAD, intrinsics.IMAGE_STORE):
             image = texture.image_of(instr.srcs[0])
             if not image.format and image.dim.name != "Subpass":
                 self.needs.add(f"StorageImage{'Write' if op is intrinsics.IMAGE_STORE else 'Read'}WithoutFormat")
         elif op is intrinsics.SCANS[0]:
             self.needs.add(_GROUP + ("Clustered" if len(instr.srcs) == 2 else "Arithmetic"))
-        elif op is intrinsics.TERMINATE and instr.indices[0]:
+        elif op is intrinsics.TERMINATE and intrinsics.ENDING.words[instr.indices[0]] == "terminate_invocation":
             self.causes.add("terminate_invocation")
         elif op.indices and op.indices[0] is intrinsics.ATOMIC_OP:
             name = intrinsics.ATOMIC_OPS[instr.indices[0]].name
-            if name == "fadd":
-                self.needs.add(f"AtomicFloat{instr.type.bit_size}AddEXT")
-            elif instr.type.bit_size == 64 and instr.type.is_integer:
+            type = instr.srcs[-1].type if name == "store" else instr.type
+            if name[0] == "f":
+                self.needs.add(f"AtomicFloat{type.bit_size}{'Add' if name == 'fadd' else 'MinMax'}EXT")
+            elif type.bit_size == 64 and type.is_integer:
                 self.needs.add("Int64Atomics")
             elif deref_root(instr.srcs[0]).mode is modes.ATOMIC_COUNTER and name not in ("inc", "dec", "load"):
                 self.needs.add("AtomicStorageOps")

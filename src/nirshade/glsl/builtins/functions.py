@@ -2,8 +2,8 @@
 
 A row has names, a signature, the kinds of component that it is repeated for, and a gate. In a signature T is a scalar
 or vector of that kind, V is a vector, S is the scalar, M is a matrix and Q a square one; B, I, U, F, D and the like
-are as wide as T with another kind. `&` marks an out parameter, `@` one that is a place in memory, and `#` a constant.
-An overload also needs the gates of its types.
+are as wide as T with another kind, and X is T with the other signedness. `&` marks an out parameter, `@` one that is a
+place in memory, and `#` a constant. An overload also needs the gates of its types.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from __future__ import annotations
 from typing import Final
 
 from nirshade.glsl import ir
-from nirshade.glsl.language import Language
+from nirshade.glsl.language import WORKGROUP_STAGES, Language
 from nirshade.glsl.tokens import start_of
 from nirshade.glsl.typenames import ATOMIC_COUNTERS, IMAGES, SCALAR_GATES, named_type, scalar_of
 from nirshade.nir import types
@@ -50,6 +50,19 @@ def _each(pattern: str, words: str | list[str]) -> str:
 def _scans(operations: str) -> str:
     return _each("subgroup{0} subgroupInclusive{0} subgroupExclusive{0}", operations)
 
+
+_SCOPES: Final = "KHR_memory_scope_semantics"
+_ORDER: Final = "#int #int #int"  # a scope, the kinds of storage, and the semantics
+_RAY: Final = "vec3 float vec3 float"
+# The parameters and the gate of each atomic, without the explicit order that it may have.
+_ATOMIC_ROWS: Final = [
+    *[row for kinds, gate in (("i32 u32", _ATOMICS), ("i64 u64", "EXT_shader_atomic_int64")) for row in (
+        (_each("atomic{}", "Add Min Max And Or Xor Exchange"), "S @S S", kinds, gate),
+        ("atomicCompSwap", "S @S S S", kinds, gate),
+    )],
+    ("atomicAdd atomicExchange", "S @S S", "f32 f64", "EXT_shader_atomic_float"),
+    ("atomicMin atomicMax", "S @S S", "f32 f64", "EXT_shader_atomic_float2"),
+]  # fmt: skip
 
 # fmt: off
 _ROWS: Final = [
@@ -101,6 +114,9 @@ _ROWS: Final = [
     ("bitfieldInsert", "T T T int int", "i32 u32", _BITS),
     ("bitfieldReverse", "T T", "i32 u32", _BITS),
     ("bitCount findLSB findMSB", "I T", "i32 u32", _BITS),
+    ("bitCount findLSB findMSB", "T T", "i8 i16 i64", "explicit_types"),
+    ("bitCount findLSB findMSB", "X T", "u8 u16 u64", "explicit_types"),
+    ("bitfieldReverse", "T T", "i8 i16 u8 u16", "explicit_types"),
 
     ("floatBitsToInt", "T F", "i32", _ENCODING),
     ("floatBitsToUint", "T F", "u32", _ENCODING),
@@ -125,16 +141,18 @@ _ROWS: Final = [
     ("EmitVertex EndPrimitive", "void", "", "geom"),
     ("EmitStreamVertex EndStreamPrimitive", "void #int", "", "geom & 400 ARB_gpu_shader5"),
 
-    ("barrier", "void", "", "comp tesc"),
+    ("barrier", "void", "", f"{WORKGROUP_STAGES} tesc"),
+    ("controlBarrier", f"void #int {_ORDER}", "", _SCOPES),
+    ("memoryBarrier", f"void {_ORDER}", "", _SCOPES),
     ("memoryBarrier", "void", "", f"{IMAGES} {_ATOMICS}"),
     ("memoryBarrierAtomicCounter memoryBarrierBuffer memoryBarrierImage", "void", "", _COMPUTE),
-    ("memoryBarrierShared groupMemoryBarrier", "void", "", "comp"),
+    ("memoryBarrierShared groupMemoryBarrier", "void", "", WORKGROUP_STAGES),
 
-    (_each("atomic{}", "Add Min Max And Or Xor Exchange"), "S @S S", "i32 u32", _ATOMICS),
-    (_each("atomic{}", "Add Min Max And Or Xor Exchange"), "S @S S", "i64 u64", "EXT_shader_atomic_int64"),
-    ("atomicAdd atomicExchange", "S @S S", "f32 f64", "EXT_shader_atomic_float"),
-    ("atomicCompSwap", "S @S S S", "i32 u32", _ATOMICS),
-    ("atomicCompSwap", "S @S S S", "i64 u64", "EXT_shader_atomic_int64"),
+    *_ATOMIC_ROWS,
+    *[(names, f"{signature} {_ORDER}{' #int #int' * ('Swap' in names)}", kinds, _SCOPES)
+      for names, signature, kinds, _ in _ATOMIC_ROWS],
+    ("atomicLoad", f"S @S {_ORDER}", "i32 u32 i64 u64 f32 f64", _SCOPES),
+    ("atomicStore", f"void @S S {_ORDER}", "i32 u32 i64 u64 f32 f64", _SCOPES),
     ("atomicCounter atomicCounterIncrement atomicCounterDecrement", "uint atomic_uint", "", ATOMIC_COUNTERS),
     (_each("atomicCounter{}", _COUNTER_OPS), "uint atomic_uint uint", "", "460"),
     (_each("atomicCounter{}ARB", _COUNTER_OPS), "uint atomic_uint uint", "", "ARB_shader_atomic_counter_ops"),
@@ -145,7 +163,7 @@ _ROWS: Final = [
     ("anyInvocationARB allInvocationsARB allInvocationsEqualARB", "bool bool", "", "ARB_shader_group_vote"),
     ("subgroupBarrier subgroupMemoryBarrier subgroupMemoryBarrierBuffer subgroupMemoryBarrierImage", "void", "",
      f"{_SUBGROUP}basic"),
-    ("subgroupMemoryBarrierShared", "void", "", f"comp & {_SUBGROUP}basic"),
+    ("subgroupMemoryBarrierShared", "void", "", f"{WORKGROUP_STAGES} & {_SUBGROUP}basic"),
     ("subgroupElect", "bool", "", f"{_SUBGROUP}basic"),
     ("subgroupAll subgroupAny", "bool bool", "", f"{_SUBGROUP}vote"),
     ("subgroupAllEqual", "bool T", _ALL, f"{_SUBGROUP}vote"),
@@ -166,6 +184,47 @@ _ROWS: Final = [
     (_each("subgroupQuadSwap{}", "Horizontal Vertical Diagonal"), "T T", _ALL, f"{_SUBGROUP}quad"),
     ("subgroupRotate", "T T uint", _ALL, f"{_SUBGROUP}rotate"),
     ("subgroupClusteredRotate", "T T uint #uint", _ALL, f"{_SUBGROUP}rotate"),
+
+    *[(f"dot{form}EXT", f"{result} {pair} {result * bool(form)}", kinds, "EXT_integer_dot_product")
+      for form in ("", "AccSat")
+      for result, pair, kinds in (("int", "V V", "i8 i16 i32"), ("uint", "V V", "u8 u16 u32"),
+                                  ("int", "V X", "i8 i16 i32 u8 u16 u32"), ("S", "V V", "i64 u64"),
+                                  ("int64_t", "V X", "i64 u64"))],
+    *[(f"dotPacked4x8{form}EXT", f"{result} {pair} {result * bool(form)}", "i32 u32", "EXT_integer_dot_product")
+      for form in ("", "AccSat") for result, pair in (("S", "S S"), ("int", "S X"))],
+    ("clockRealtimeEXT", "uint64_t", "", "EXT_shader_realtime_clock"),
+    ("clockRealtime2x32EXT", "uvec2", "", "EXT_shader_realtime_clock"),
+    ("assumeEXT", "void bool", "", "EXT_expect_assume"),
+    ("expectEXT", "T T T", f"{_INTEGERS} b", "EXT_expect_assume"),
+
+    ("SetMeshOutputsEXT", "void uint uint", "", "mesh & EXT_mesh_shader"),
+    ("EmitMeshTasksEXT", "void uint uint uint", "", "task & EXT_mesh_shader"),
+    ("traceRayEXT", f"void accelerationStructureEXT uint uint uint uint uint {_RAY} #int", "",
+     "rgen rchit rmiss & EXT_ray_tracing"),
+    ("executeCallableEXT", "void uint #int", "", "rgen rchit rmiss rcall & EXT_ray_tracing"),
+    ("reportIntersectionEXT", "bool float uint", "", "rint & EXT_ray_tracing"),
+    ("ignoreIntersectionEXT terminateRayEXT", "void", "", "rahit & EXT_ray_tracing"),
+    *[(_each("rayQuery{}EXT", names), f"{result} rayQueryEXT {rest}", "", "EXT_ray_query") for names, result, rest in (
+        ("Initialize", "void", f"accelerationStructureEXT uint uint {_RAY}"),
+        ("Terminate ConfirmIntersection", "void", ""),
+        ("GenerateIntersection", "void", "float"),
+        ("Proceed GetIntersectionCandidateAABBOpaque", "bool", ""),
+        ("GetRayTMin", "float", ""),
+        ("GetRayFlags", "uint", ""),
+        ("GetWorldRayOrigin GetWorldRayDirection", "vec3", ""),
+    )],
+    *[(_each("rayQueryGetIntersection{}EXT", names), f"{result} rayQueryEXT #bool", "", "EXT_ray_query")
+      for result, names in {
+        "uint": "Type InstanceShaderBindingTableRecordOffset",
+        "int": "InstanceCustomIndex InstanceId GeometryIndex PrimitiveIndex",
+        "float": "T",
+        "bool": "FrontFace",
+        "vec2": "Barycentrics",
+        "vec3": "ObjectRayOrigin ObjectRayDirection",
+        "mat4x3": "ObjectToWorld WorldToObject",
+    }.items()],
+    ("rayQueryGetIntersectionTriangleVertexPositionsEXT", "void rayQueryEXT #bool &triangle", "",
+     "EXT_ray_query & EXT_ray_tracing_position_fetch"),
 ]
 # Each of these is a `pack` function, and with its types swapped an `unpack` one: the two names' ends, and the types.
 _PACKS: Final = [
@@ -207,6 +266,15 @@ def parameter(word: str, type: Type, name: str = "") -> ir.Variable:
     return ir.Variable(NOWHERE, name, type, "out" if word.startswith("&") else "in", qualifiers)
 
 
+def open_signature(name: str, given: tuple[Type, ...]) -> ir.Signature | None:
+    """Of a function whose overloads are too many to list, made to fit the arguments. The parser checks the rest."""
+    marks = {"debugPrintfEXT": "", "coopMatLoad": "&@--#", "coopMatStore": "-@--#", "coopMatMulAdd": "---#"}.get(name)
+    if marks is None or (marks and len(given) not in (len(marks), len(marks) - ("Mul" in name))):
+        return None
+    params = [parameter(marks[i : i + 1], type) for i, type in enumerate(given)]
+    return ir.Signature(NOWHERE, name, given[2] if "Mul" in name else types.VOID, params, True)
+
+
 def _type_gate(name: str, type: Type) -> str:
     scalar = scalar_of(type)
     gate, storage = SCALAR_GATES.get((scalar.base, scalar.bit_size), ("", ""))
@@ -229,6 +297,10 @@ def _resolve(word: str, shape: Type) -> Type:
         return shape
     if word in _LIKE_T:
         return _KINDS[_LIKE_T[word]].resized(shape.components)
+    if word == "X":
+        return shape.rebased("int" if shape.base == "uint" else "uint")
+    if word == "triangle":
+        return types.array(types.FLOAT.resized(3), 3)
     if word == "S" or word == "V3":
         return scalar_of(shape).resized(3 if word == "V3" else 1)
     if isinstance(shape, MatrixType):

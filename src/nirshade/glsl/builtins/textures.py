@@ -17,8 +17,14 @@ _MODERN: Final = "130 es300"
 _GATHER: Final = "400 es310 ARB_texture_gather ARB_gpu_shader5"
 _FULL_GATHER: Final = "400 es310 ARB_gpu_shader5"
 _SAMPLES: Final = "450 ARB_shader_texture_image_samples"
+_SCOPES: Final = "KHR_memory_scope_semantics"
 _OLD: Final = "legacy compatibility es100only"
 _IMAGE_ATOMICS: Final = "Add Min Max And Or Xor Exchange CompSwap".split()
+_FLOAT_ATOMICS: Final = {
+    "Exchange": "450 es",
+    **dict.fromkeys(["Add", "Load", "Store"], "EXT_shader_atomic_float"),
+    **dict.fromkeys(["Min", "Max"], "EXT_shader_atomic_float2"),
+}
 
 
 class Lookup:
@@ -77,6 +83,7 @@ IMAGE_FUNCTIONS: Final = {
     "sparseImageLoadARB": "ARB_sparse_texture2",
     "subpassLoad": "frag & vulkan",
     **{f"imageAtomic{op}": "420 es320 ARB_shader_image_load_store OES_shader_image_atomic" for op in _IMAGE_ATOMICS},
+    **dict.fromkeys(["imageAtomicLoad", "imageAtomicStore"], _SCOPES),
 }
 NAMES: Final = frozenset([*LOOKUPS, *QUERIES, *IMAGE_FUNCTIONS])
 
@@ -180,19 +187,23 @@ def _lookup_forms(lookup: Lookup, image: ImageType) -> list[_Form]:
     return [(result, [("P", scalar.resized(size)), *rest, *last], gate) for size in sizes for last, gate in endings]
 
 
+def _atomic_forms(op: str, texel: Type, place: list[tuple[str, Type]]) -> list[_Form]:
+    gate = "" if texel.is_integer else _FLOAT_ATOMICS.get(op)
+    if gate is None:
+        return []
+    operands = place + [("data", texel)] * {"Load": 0, "CompSwap": 2}.get(op, 1)
+    order = [("#order", types.INT)] * (5 if op == "CompSwap" else 3)
+    ordered = (types.VOID if op == "Store" else texel, operands + order, f"{gate} & {_SCOPES}")
+    return [ordered] if op in ("Load", "Store") else [(texel, operands, gate), ordered]
+
+
 def _image_forms(name: str, image: ImageType) -> list[_Form]:
     texel, sample = image.texel.resized(4), [("sample", types.INT)] * image.is_multisample
     if name == "subpassLoad" or not is_storage_image(image):
         return [(texel, sample, "")] if name == "subpassLoad" and image.dim.name == "Subpass" else []
     place = [("coord", types.INT.resized(texture.image_coord_components(image))), *sample]
     if name.startswith("imageAtomic"):
-        data = [("compare", image.texel)] * name.endswith("Swap") + [("data", image.texel)]
-        gates = {
-            "imageAtomicExchange": "450 es",
-            "imageAtomicAdd": "EXT_shader_atomic_float",
-        }
-        gate = "" if image.texel.is_integer else gates.get(name)
-        return [] if gate is None else [(image.texel, place + data, gate)]
+        return _atomic_forms(name.removeprefix("imageAtomic"), image.texel, place)
     forms: dict[str, list[_Form]] = {
         "imageLoad": [(texel, place, "")],
         "imageStore": [(types.VOID, [*place, ("data", texel)], "")],

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirshade.glsl.language import RAY_STAGES, WORKGROUP_STAGES
+from nirshade.glsl.typenames import RAYS
+
 _DRAWS: Final = "ARB_shader_draw_parameters"
 _SAMPLES: Final = "400 es320 ARB_sample_shading OES_sample_variables"
 _MASKS: Final = "400 es320 ARB_gpu_shader5 OES_sample_variables"
@@ -13,19 +16,28 @@ _OLD: Final = "compatibility"
 _OLD_OUTPUT: Final = "legacy compatibility es100only"
 _BASIC: Final = "KHR_shader_subgroup_basic"
 _GRAPHICS: Final = "vert tesc tese geom frag"
-_ANY: Final = f"{_GRAPHICS} comp"
+_ANY: Final = f"{_GRAPHICS} {WORKGROUP_STAGES} {RAY_STAGES}"
+_HITS: Final = "rint rahit rchit"
+_MESH: Final = "EXT_mesh_shader"
 _LAST: Final = "vert tese geom"
 
 # The members of gl_PerVertex: the type, SPIR-V's BuiltIn, and the gate. One with no BuiltIn is an ordinary varying.
 PER_VERTEX: Final = {
     "gl_Position": ("vec4", "Position", ""),
-    "gl_PointSize": ("float", "PointSize", "desktop vert EXT_geometry_point_size EXT_tessellation_point_size"),
+    "gl_PointSize": ("float", "PointSize", "desktop vert mesh EXT_geometry_point_size EXT_tessellation_point_size"),
     "gl_ClipDistance": ("float[]", "ClipDistance", _CLIP),
     "gl_CullDistance": ("float[]", "CullDistance", _CULL),
     **{f"gl_{side}{which}Color": ("vec4", "", _OLD) for side in ("Front", "Back") for which in ("", "Secondary")},
     "gl_ClipVertex": ("vec4", "", _OLD),
     "gl_TexCoord": ("vec4[]", "", _OLD),
     "gl_FogFragCoord": ("float", "", _OLD),
+}
+PER_PRIMITIVE: Final = {
+    "gl_PrimitiveID": ("int", "PrimitiveId", ""),
+    "gl_Layer": ("int", "Layer", ""),
+    "gl_ViewportIndex": ("int", "ViewportIndex", ""),
+    "gl_CullPrimitiveEXT": ("bool", "CullPrimitiveEXT", ""),
+    "gl_PrimitiveShadingRateEXT": ("int", "PrimitiveShadingRateKHR", "EXT_fragment_shading_rate"),
 }
 
 # The name, the direction and the stages, then as above.
@@ -72,6 +84,8 @@ _ROWS: Final = [
     ("gl_SampleMaskIn", "in", "frag", "int[1]", "SampleMask", _MASKS),
     ("gl_HelperInvocation", "in", "frag", "bool", "HelperInvocation", "450 es310"),
     ("gl_ShadingRateEXT", "in", "frag", "int", "ShadingRateKHR", "EXT_fragment_shading_rate"),
+    *[(f"gl_BaryCoord{kind}EXT", "in", "frag", "vec3", f"BaryCoord{kind}KHR", "EXT_fragment_shader_barycentric")
+      for kind in ("", "NoPersp")],
     ("gl_SampleMask", "out", "frag", "int[1]", "SampleMask", _SAMPLES),
     ("gl_FragDepth", "out", "frag", "float", "FragDepth", "desktop es300"),
     ("gl_FragDepthEXT", "out", "frag", "float", "FragDepth", "EXT_frag_depth"),
@@ -79,19 +93,47 @@ _ROWS: Final = [
     ("gl_FragColor", "out", "frag", "vec4", "", _OLD_OUTPUT),
     ("gl_FragData", "out", "frag", "vec4[8]", "", _OLD_OUTPUT),
 
-    ("gl_NumWorkGroups", "in", "comp", "uvec3", "NumWorkgroups", ""),
-    ("gl_WorkGroupID", "in", "comp", "uvec3", "WorkgroupId", ""),
-    ("gl_LocalInvocationID", "in", "comp", "uvec3", "LocalInvocationId", ""),
-    ("gl_GlobalInvocationID", "in", "comp", "uvec3", "GlobalInvocationId", ""),
-    ("gl_LocalInvocationIndex", "in", "comp", "uint", "LocalInvocationIndex", ""),
+    ("gl_NumWorkGroups", "in", WORKGROUP_STAGES, "uvec3", "NumWorkgroups", ""),
+    ("gl_WorkGroupID", "in", WORKGROUP_STAGES, "uvec3", "WorkgroupId", ""),
+    ("gl_LocalInvocationID", "in", WORKGROUP_STAGES, "uvec3", "LocalInvocationId", ""),
+    ("gl_GlobalInvocationID", "in", WORKGROUP_STAGES, "uvec3", "GlobalInvocationId", ""),
+    ("gl_LocalInvocationIndex", "in", WORKGROUP_STAGES, "uint", "LocalInvocationIndex", ""),
 
-    ("gl_NumSubgroups", "in", "comp", "uint", "NumSubgroups", _BASIC),
-    ("gl_SubgroupID", "in", "comp", "uint", "SubgroupId", _BASIC),
+    ("gl_DrawID", "in", "task mesh", "int", "DrawIndex", "460"),
+    ("gl_DrawIDARB", "in", "task mesh", "int", "DrawIndex", _DRAWS),
+    *[(f"gl_Primitive{shape}IndicesEXT", "out", "mesh", f"{type}[]", f"Primitive{shape}IndicesEXT", _MESH)
+      for shape, type in (("Point", "uint"), ("Line", "uvec2"), ("Triangle", "uvec3"))],
+
+    *[(f"gl_{name}", "in", stages, type, builtin, "EXT_ray_tracing") for name, stages, type, builtin in (
+        ("LaunchIDEXT", RAY_STAGES, "uvec3", "LaunchIdKHR"),
+        ("LaunchSizeEXT", RAY_STAGES, "uvec3", "LaunchSizeKHR"),
+        ("PrimitiveID", _HITS, "int", "PrimitiveId"),
+        ("InstanceID", _HITS, "int", "InstanceId"),
+        ("InstanceCustomIndexEXT", _HITS, "int", "InstanceCustomIndexKHR"),
+        ("GeometryIndexEXT", _HITS, "int", "RayGeometryIndexKHR"),
+        ("WorldRayOriginEXT", f"{_HITS} rmiss", "vec3", "WorldRayOriginKHR"),
+        ("WorldRayDirectionEXT", f"{_HITS} rmiss", "vec3", "WorldRayDirectionKHR"),
+        ("ObjectRayOriginEXT", _HITS, "vec3", "ObjectRayOriginKHR"),
+        ("ObjectRayDirectionEXT", _HITS, "vec3", "ObjectRayDirectionKHR"),
+        ("RayTminEXT", f"{_HITS} rmiss", "float", "RayTminKHR"),
+        ("RayTmaxEXT", f"{_HITS} rmiss", "float", "RayTmaxKHR"),
+        ("IncomingRayFlagsEXT", f"{_HITS} rmiss", "uint", "IncomingRayFlagsKHR"),
+        ("HitTEXT", "rahit rchit", "float", "RayTmaxKHR"),
+        ("HitKindEXT", "rahit rchit", "uint", "HitKindKHR"),
+        ("ObjectToWorldEXT", _HITS, "mat4x3", "ObjectToWorldKHR"),
+        ("WorldToObjectEXT", _HITS, "mat4x3", "WorldToObjectKHR"),
+    )],
+    ("gl_CullMaskEXT", "in", f"{_HITS} rmiss", "uint", "CullMaskKHR", "EXT_ray_cull_mask"),
+    ("gl_HitTriangleVertexPositionsEXT", "in", "rahit rchit", "vec3[3]", "HitTriangleVertexPositionsKHR",
+     "EXT_ray_tracing_position_fetch"),
+
+    ("gl_NumSubgroups", "in", WORKGROUP_STAGES, "uint", "NumSubgroups", _BASIC),
+    ("gl_SubgroupID", "in", WORKGROUP_STAGES, "uint", "SubgroupId", _BASIC),
     ("gl_SubgroupSize", "in", _ANY, "uint", "SubgroupSize", _BASIC),
     ("gl_SubgroupInvocationID", "in", _ANY, "uint", "SubgroupLocalInvocationId", _BASIC),
     *[(f"gl_Subgroup{test}Mask", "in", _ANY, "uvec4", f"Subgroup{test}Mask", "KHR_shader_subgroup_ballot")
       for test in ("Eq", "Ge", "Gt", "Le", "Lt")],
-    ("gl_ViewIndex", "in", _GRAPHICS, "int", "ViewIndex", "EXT_multiview"),
+    ("gl_ViewIndex", "in", f"{_GRAPHICS} mesh", "int", "ViewIndex", "EXT_multiview"),
     ("gl_DeviceIndex", "in", _ANY, "int", "DeviceIndex", "EXT_device_group"),
 
     ("gl_DepthRange", "uniform", _ANY, "gl_DepthRangeParameters", "", "opengl"),
@@ -166,13 +208,32 @@ _LIMITS: Final = {
     "440 ARB_enhanced_layouts": "TransformFeedbackBuffers=4 TransformFeedbackInterleavedComponents=64",
     "400 es320 OES_sample_variables": "Samples=4",
 }
+# By gate: a pattern for the names, and for each its middle and its value.
+_ENUMERATIONS: Final = [
+    (RAYS, "gl_RayFlags{}EXT", """None=0u Opaque=1u NoOpaque=2u TerminateOnFirstHit=4u SkipClosestHitShader=8u
+        CullBackFacingTriangles=16u CullFrontFacingTriangles=32u CullOpaque=64u CullNoOpaque=128u"""),
+    ("EXT_ray_flags_primitive_culling", "gl_RayFlagsSkip{}EXT", "Triangles=256u AABB=512u"),
+    ("EXT_opacity_micromap", "gl_RayFlags{}EXT", "ForceOpacityMicromap2State=1024u"),
+    (RAYS, "gl_HitKind{}FacingTriangleEXT", "Front=254u Back=255u"),
+    ("EXT_ray_query", "gl_RayQuery{}EXT", """CandidateIntersection=0u CommittedIntersection=1u
+        CommittedIntersectionNone=0u CommittedIntersectionTriangle=1u CommittedIntersectionGenerated=2u
+        CandidateIntersectionTriangle=0u CandidateIntersectionAABB=1u"""),
+    ("KHR_memory_scope_semantics", "gl_Scope{}", "Device=1 Workgroup=2 Subgroup=3 Invocation=4 QueueFamily=5"),
+    ("KHR_memory_scope_semantics & EXT_ray_tracing", "gl_Scope{}", "ShaderCallEXT=6"),
+    ("KHR_memory_scope_semantics", "gl_Semantics{}",
+     "Relaxed=0 Acquire=2 Release=4 AcquireRelease=8 MakeAvailable=8192 MakeVisible=16384 Volatile=32768"),
+    ("KHR_memory_scope_semantics", "gl_StorageSemantics{}", "None=0 Buffer=64 Shared=256 Image=2048 Output=4096"),
+    ("KHR_cooperative_matrix", "gl_Matrix{}", "UseA=0 UseB=1 UseAccumulator=2 OperandsSaturatingAccumulation=16"),
+    ("KHR_cooperative_matrix", "gl_CooperativeMatrixLayout{}", "RowMajor=0 ColumnMajor=1"),
+    ("EXT_fragment_shading_rate", "gl_ShadingRateFlag{}PixelsEXT",
+     "2Vertical=1 4Vertical=2 2Horizontal=4 4Horizontal=8"),
+    ("130 es300", "gl_Min{}", "ProgramTexelOffset=-8"),
+    *[(gate, "gl_Max{}", pairs) for gate, pairs in _LIMITS.items()],
+]  # fmt: skip
 CONSTANTS: Final = {
-    **{f"gl_Max{pair.split('=')[0]}": (pair.split("=")[1], gate) for gate in _LIMITS for pair in _LIMITS[gate].split()},
-    "gl_MinProgramTexelOffset": ("-8", "130 es300"),
-    **{
-        f"gl_ShadingRateFlag{name}PixelsEXT": (str(1 << i), "EXT_fragment_shading_rate")
-        for i, name in enumerate(["2Vertical", "4Vertical", "2Horizontal", "4Horizontal"])
-    },
+    pattern.format(pair.partition("=")[0]): (pair.partition("=")[2], gate)
+    for gate, pattern, pairs in _ENUMERATIONS
+    for pair in pairs.split()
 }
 
 

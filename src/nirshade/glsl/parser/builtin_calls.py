@@ -8,7 +8,7 @@ from nirshade.glsl import ir
 from nirshade.glsl.builtins import functions, textures
 from nirshade.glsl.builtins.variables import limit
 from nirshade.glsl.operations import has_operator
-from nirshade.glsl.parser import predeclared
+from nirshade.glsl.parser import cooperative, predeclared
 from nirshade.glsl.parser.keywords import SHADER5
 from nirshade.glsl.parser.operators import check_writable, store
 from nirshade.glsl.parser.state import Parser
@@ -28,6 +28,13 @@ _OPERATORS: Final = {
     "not": ("!", False),
 }
 _ATOMIC_FORMATS: Final = ("r32i", "r32ui", "r32f")
+_ATOMIC_MODES: Final = ("shader_storage", "shader_shared", "task_payload")
+# The gates of those whose signatures are made to fit their arguments.
+OPEN: Final = {
+    "debugPrintfEXT": "EXT_debug_printf",
+    **dict.fromkeys(["coopMatLoad", "coopMatStore", "coopMatMulAdd"], "KHR_cooperative_matrix"),
+}
+ENDINGS: Final = ("EmitMeshTasksEXT", "ignoreIntersectionEXT", "terminateRayEXT")
 
 
 def inline(p: Parser, name: Token, signature: ir.Signature, arguments: list[ir.Rvalue]) -> ir.Rvalue | None:
@@ -36,6 +43,12 @@ def inline(p: Parser, name: Token, signature: ir.Signature, arguments: list[ir.R
     for i, param in enumerate(signature.params):
         if "const" in param.qualifiers:
             arguments[i] = _constant(p, arguments[i], f"argument {i + 1} of {text}")
+    if "spirv_instruction" in signature.qualifiers:
+        for key in filter(None, str(signature.qualifiers.get("spirv_needs") or "").split(",")):
+            p.unit.declare(name, key)
+        return None
+    if text.startswith(("atomic", "imageAtomic", "controlBarrier", "memoryBarrier")):
+        _check_order(p, name, [arguments[i] for i, one in enumerate(signature.params) if "const" in one.qualifiers])
     if text in textures.LOOKUPS or text in textures.QUERIES:
         return _texture(p, name, signature, arguments)
     if text in _OPERATORS:
@@ -64,11 +77,46 @@ def _constant(p: Parser, value: ir.Rvalue, what: str) -> ir.Rvalue:
     return p.hold(value)
 
 
-def printf_signature(p: Parser, name: Token, arguments: list[ir.Rvalue]) -> ir.Signature:
-    p.require(name, "EXT_debug_printf", "debugPrintfEXT")
-    if not arguments or arguments[0].type is not types.STRING or not all([a.type.components for a in arguments[1:]]):
-        raise p.error(name, "debugPrintfEXT takes a string, and then scalars and vectors")
-    return ir.Signature(name, name.text, types.VOID, [functions.parameter("", a.type) for a in arguments], True)
+def open_signature(p: Parser, name: Token, arguments: list[ir.Rvalue]) -> ir.Signature:
+    p.require(name, OPEN[name.text], name.text)
+    given = tuple([argument.type for argument in arguments])
+    if name.text == "debugPrintfEXT":
+        if given[:1] != (types.STRING,) or not all([type.components for type in given[1:]]):
+            raise p.error(name, "debugPrintfEXT takes a string, and then scalars and vectors")
+    elif functions.open_signature(name.text, given) is not None:
+        cooperative.check_call(p, name, arguments)
+    signature = functions.open_signature(name.text, tuple([argument.type for argument in arguments]))
+    if signature is None:
+        raise p.error(name, f"{name.text} cannot take {len(arguments)} arguments")
+    return signature
+
+
+def _check_order(p: Parser, name: Token, order: list[ir.Rvalue]) -> None:
+    """The scopes, and then pairs of storage and semantics, that an atomic or a barrier may end with."""
+    numbers = [value.constant.bits for value in order if value.constant is not None]
+    if len(numbers) < len(order):
+        raise p.error(name, f"the scope and semantics of {name.text} cannot be specialization constants")
+    count = 2 if name.text == "controlBarrier" else 1
+    if not all([1 <= scope <= 6 for scope in numbers[:count]]):
+        raise p.error(name, "a scope must be one of the gl_Scope constants")
+    for i in range(count, len(numbers), 2):
+        storage, semantics, is_load = numbers[i], numbers[i + 1], "Load" in name.text or i > count
+        ordering = semantics & 0xE
+        problems = {
+            "has bits that mean nothing": storage & ~0x1940 or semantics & ~0xE00E,
+            "can have only one of acquire, release and both": ordering.bit_count() > 1,
+            "needs a kind of storage if and only if it acquires or releases": bool(storage) != bool(ordering),
+            "cannot release in a load": is_load and ordering & 0xC,
+            "cannot acquire in a store": "Store" in name.text and ordering & 0xA,
+            "must acquire or release": name.text == "memoryBarrier" and not ordering,
+            "must release to make available": semantics & 0x2000 and not ordering & 0xC,
+            "must acquire to make visible": semantics & 0x4000 and not ordering & 0xA,
+            "cannot be volatile in a barrier": semantics & 0x8000 and "Barrier" in name.text,
+        }
+        for problem in [problem for problem, holds in problems.items() if holds][:1]:
+            p.error(order[i + 1].loc, f"the memory order of {name.text} {problem}")
+    if 5 in numbers[:count] or any([number & 0xF000 for number in numbers[count:]]):
+        p.use_vulkan_memory_model(name)
 
 
 def _check_intrinsic(p: Parser, name: Token, arguments: list[ir.Rvalue]) -> None:
@@ -78,9 +126,12 @@ def _check_intrinsic(p: Parser, name: Token, arguments: list[ir.Rvalue]) -> None
         if variable is not None and text not in ("imageSize", "imageSamples", "subpassLoad"):
             _check_image_access(p, name, variable)
     elif text.startswith("atomic") and not text.startswith("atomicCounter"):
-        if variable is None or variable.mode not in ("shader_storage", "shader_shared"):
+        if ir.storage(arguments[0]) not in _ATOMIC_MODES:
             raise p.error(arguments[0].loc, f"{text} only works on a buffer or shared variable")
-        check_writable(p, arguments[0])
+        if text != "atomicLoad":
+            check_writable(p, arguments[0])
+    elif text == "coopMatStore":
+        check_writable(p, arguments[1])
     elif text.startswith("interpolateAt"):
         if isinstance(arguments[0], ir.Swizzle):
             p.require(arguments[0].loc, "440", "a swizzle of the interpolant")
@@ -90,8 +141,7 @@ def _check_intrinsic(p: Parser, name: Token, arguments: list[ir.Rvalue]) -> None
         if p.signature is None or p.signature.name != p.unit.entry_point or p.constructs or p.returns:
             p.error(name, "here barrier() must be in main, outside all control flow and before any return")
     elif text.startswith("subgroup"):
-        if p.unit.spirv_version < (1, 3):
-            p.error(name, f"{text} needs SPIR-V 1.3, so a target of vulkan1.1 or later")
+        p.require_spirv(name, (1, 3), text)
         if text.endswith("Broadcast") and p.unit.spirv_version < (1, 5):
             arguments[1] = _constant(p, arguments[1], f"before SPIR-V 1.5, the invocation of {text}")
         size = arguments[-1].constant if "Clustered" in text else None
@@ -101,7 +151,7 @@ def _check_intrinsic(p: Parser, name: Token, arguments: list[ir.Rvalue]) -> None
 
 def _check_image_access(p: Parser, name: Token, image: ir.Variable) -> None:
     text, format = name.text, image.qualifiers.get("format")
-    if text != "imageStore" and "writeonly" in image.qualifiers:
+    if not text.endswith("Store") and "writeonly" in image.qualifiers:
         p.error(name, f"'{image.name}' is writeonly, so {text} cannot read it")
     elif "Load" not in text and "readonly" in image.qualifiers:
         p.error(name, f"'{image.name}' is readonly, so {text} cannot write it")

@@ -38,15 +38,15 @@ def call(p: Parser, name: Token, arguments: list[ir.Rvalue], marks: list[int]) -
     if name.text == "nonuniformEXT" and len(arguments) == 1:
         p.require(name, "EXT_nonuniform_qualifier", "nonuniformEXT")
         return expression(p, name, arguments[0].type, name.text, arguments)
-    if name.text == "debugPrintfEXT" and name.text not in p.functions:
-        signature = builtin_calls.printf_signature(p, name, arguments)
+    if name.text in builtin_calls.OPEN and name.text not in p.functions:
+        signature = builtin_calls.open_signature(p, name, arguments)
     else:
         signature = _resolve(p, name, tuple([argument.type for argument in arguments]))
     params = signature.params
     for param, argument in zip(params, arguments, strict=True):
         if param.mode in ("out", "inout"):
             check_writable(p, argument)
-        if is_unsized(argument.type):
+        if is_unsized(argument.type) and "place" not in param.qualifiers:
             raise p.error(argument.loc, "an array that has no size cannot be an argument")
     for i in range(len(arguments) - 2, -1, -1):
         is_place = params[i].mode in ("out", "inout") or "place" in params[i].qualifiers
@@ -64,6 +64,8 @@ def call(p: Parser, name: Token, arguments: list[ir.Rvalue], marks: list[int]) -
             _check_opaque_arguments(p, signature, arguments)
         target = None if signature.result is types.VOID else p.temporary(name, signature.result, "retval", True)
         p.body.append(ir.Call(name, signature, target, arguments))
+        if signature.is_builtin and name.text in builtin_calls.ENDINGS:
+            p.body.append(ir.Jump(name, "unreachable"))
         result = target or ir.Rvalue(name, types.VOID)
         if target is not None and "nonuniformEXT" in signature.qualifiers:
             result = expression(p, name, target.type, "nonuniformEXT", [target])
@@ -77,8 +79,10 @@ def call(p: Parser, name: Token, arguments: list[ir.Rvalue], marks: list[int]) -
 def _check_opaque_arguments(p: Parser, signature: ir.Signature, arguments: list[ir.Rvalue]) -> None:
     for param, argument in zip(signature.params, arguments, strict=True):
         variable = ir.root(argument)
-        if isinstance(argument, ir.Expression) and argument.op == "combine":
-            p.error(argument.loc, "a sampler can only be constructed where a built-in function uses it")
+        if isinstance(argument, ir.Expression) and argument.type.is_opaque and argument.op != "nonuniformEXT":
+            p.error(
+                argument.loc, f"{type_name(argument.type)} can only be constructed where a built-in function uses it"
+            )
         elif variable is not None and is_storage_image(types.without_arrays(param.type)):
             for access in ("coherent", "volatile", "readonly", "writeonly"):
                 if access in variable.qualifiers and access not in param.qualifiers:

@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 from nirshade.glsl import ir
+from nirshade.glsl.parser import cooperative, references
 from nirshade.glsl.parser.operators import WHOLE_ARRAYS, check_whole
 from nirshade.glsl.parser.state import Parser
 from nirshade.glsl.parser.values import child, coerce, convert, expression, number, span, swizzle
 from nirshade.glsl.tokens import Token
 from nirshade.glsl.typenames import SAMPLER_SHADOW, component_count, scalar_of, type_name, with_scalar
 from nirshade.nir import types
-from nirshade.nir.types import ArrayType, ImageType, MatrixType, StructType, Type
+from nirshade.nir.types import ArrayType, CooperativeMatrixType, ImageType, MatrixType, ReferenceType, StructType, Type
 
 
 def construct(p: Parser, loc: Token, type: Type, arguments: list[ir.Rvalue]) -> ir.Rvalue:
     if isinstance(type, ImageType) and type.kind == "sampler" and p.language.has("vulkan"):
         return _combine(p, loc, type, arguments)
+    is_from_reference = type.components > 0 and bool(arguments) and isinstance(arguments[0].type, ReferenceType)
+    if is_from_reference or isinstance(type, ReferenceType) or type is types.ACCELERATION_STRUCTURE:
+        return references.construct(p, loc, type, arguments)
     if type.is_opaque or type is types.VOID:
         raise p.error(loc, f"{type_name(type)} cannot be constructed")
     if not arguments:
         raise p.error(loc, f"the constructor of {type} needs arguments")
     if isinstance(type, ArrayType):
         p.require(loc, WHOLE_ARRAYS, "an array constructor")
+    if isinstance(type, CooperativeMatrixType):
+        return cooperative.construct(p, loc, type, arguments)
     if type.depth:
         return aggregate(p, loc, type, arguments)
     scalar, wanted, given = scalar_of(type), component_count(type), 0

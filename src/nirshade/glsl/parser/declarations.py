@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Final
+
 from nirshade.glsl import ir
 from nirshade.glsl.log import note
 from nirshade.glsl.parser import varyings
-from nirshade.glsl.parser.blocks import parse_block
+from nirshade.glsl.parser.blocks import declare_reference, parse_block
 from nirshade.glsl.parser.calls import builtin_overloads, describe, is_builtin
 from nirshade.glsl.parser.expressions import at_type, parse_dimensions
 from nirshade.glsl.parser.qualifiers import MEMORY, PRECISIONS, Qualified, allow_only, parse_qualifiers, place
@@ -13,9 +15,11 @@ from nirshade.glsl.parser.specifiers import parse_default_precision, parse_speci
 from nirshade.glsl.parser.state import Parser
 from nirshade.glsl.parser.variables import KEPT, declare_variable, mode_of, requalify
 from nirshade.glsl.tokens import NAME, Token
-from nirshade.glsl.typenames import ATOMIC_UINT, is_storage_image, is_unsized, type_name
+from nirshade.glsl.typenames import ATOMIC_UINT, RAY_QUERY, is_storage_image, is_unsized, type_name
 from nirshade.nir import types
-from nirshade.nir.types import ArrayType, Type
+from nirshade.nir.types import ArrayType, ReferenceType, Type
+
+_OF_PARAMETERS: Final = ("in", "out", "inout", "const", "precise", "nonuniformEXT", "spirv_by_reference")
 
 
 def parse_declaration(p: Parser) -> ir.Signature | None:
@@ -26,7 +30,14 @@ def parse_declaration(p: Parser) -> ir.Signature | None:
     start = p.token
     q = parse_qualifiers(p)
     if q.words and p.token.text == ";" and p.is_global:
-        varyings.declare_defaults(p, q, start)
+        if "spirv_execution_mode" not in q.words:
+            varyings.declare_defaults(p, q, start)
+        p.advance()
+    elif q.storage == "buffer" and p.token.kind == NAME and p.peek().text == ";" and p.is_global:
+        place(p, q, "buffer", "block")
+        if "buffer_reference" not in q.layout:
+            raise p.error(p.token, "only a buffer_reference block can be declared ahead of its members")
+        declare_reference(p, p.name("the block's name"))
         p.advance()
     elif q.words and p.token.kind == NAME and p.token.text != "struct" and p.peek().text == "{":
         parse_block(p, q)
@@ -66,7 +77,7 @@ def _parse_variables(p: Parser, q: Qualified, type: Type, start: Token) -> None:
 
 def _parse_function(p: Parser, q: Qualified, result: Type) -> ir.Signature | None:
     name = p.name("a function's name")
-    allow_only(p, q, "a function's result", PRECISIONS, ("precise", "nonuniformEXT"))
+    allow_only(p, q, "a function's result", PRECISIONS, ("precise", "nonuniformEXT", "spirv_instruction"))
     if is_unsized(result) or result.is_opaque:
         p.error(name, f"a function cannot return {type_name(result)}")
     elif isinstance(result, ArrayType):
@@ -75,21 +86,24 @@ def _parse_function(p: Parser, q: Qualified, result: Type) -> ir.Signature | Non
         p.error(name, "a function cannot be declared inside another")
     signature = ir.Signature(name, name.text, result, [])
     signature.qualifiers = precision_of(p, q, result, name) | q.flags(("precise", "nonuniformEXT"))
+    if "spirv_instruction" in q.words:
+        signature.qualifiers |= q.spirv
+        signature.is_builtin = True
     p.advance()
     if p.token.text == "void" and p.peek().text == ")":
         p.advance()
     while p.token.text != ")" and (not signature.params or p.accept(",")):
-        signature.params.append(_parse_parameter(p))
+        signature.params.append(_parse_parameter(p, signature.is_builtin))
     if not p.accept(")"):
         raise p.unexpected("',' or ')'")
-    has_body = p.token.text == "{" and p.is_global
+    has_body = p.token.text == "{" and p.is_global and not signature.is_builtin
     signature = _declare_function(p, signature, has_body)
     if not has_body:
         p.expect(";")
     return signature if has_body else None
 
 
-def _parse_parameter(p: Parser) -> ir.Variable:
+def _parse_parameter(p: Parser, is_instruction: bool) -> ir.Variable:
     q = parse_qualifiers(p)
     start = p.token
     if start.text == "struct" and p.language.has("es300"):
@@ -97,9 +111,14 @@ def _parse_parameter(p: Parser) -> ir.Variable:
     type = parse_specifier(p)
     name = p.name("a parameter's name") if p.token.kind == NAME else None
     type = parse_dimensions(p, type)
-    memory = MEMORY if is_storage_image(types.without_arrays(type)) else ()
-    allow_only(p, q, "this parameter", ("in", "out", "inout", "const", "precise", "nonuniformEXT"), PRECISIONS, memory)
+    element = types.without_arrays(type)
+    memory = MEMORY if is_storage_image(element) or isinstance(element, ReferenceType) else ()
+    allow_only(p, q, "this parameter", _OF_PARAMETERS, PRECISIONS, memory, ("spirv_literal",) * is_instruction)
     mode = q.storage if q.storage in ("out", "inout") else "const_in" if "const" in q.words else "in"
+    if "spirv_by_reference" in q.words and not is_instruction:
+        mode = "inout"
+    if element is RAY_QUERY:  # which is never copied
+        mode = "in"
     if type is types.VOID or is_unsized(type):
         raise p.error(start, f"a parameter cannot be {type_name(type)}")
     if "out" in mode and (type.is_opaque or "const" in q.words):
@@ -107,6 +126,9 @@ def _parse_parameter(p: Parser) -> ir.Variable:
     elif "out" in mode and isinstance(type, ArrayType):
         p.require(start, "120 es", f"an array that is '{mode}'")
     own = q.flags(KEPT) | precision_of(p, q, type, start)
+    if is_instruction:
+        own = q.flags(("spirv_literal",)) | ({"const": None} if "spirv_literal" in q.words else {})
+        own |= {"place": None} if "spirv_by_reference" in q.words else {}
     return ir.Variable(name or start, name.text if name else "", type, mode, own)
 
 

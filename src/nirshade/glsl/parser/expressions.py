@@ -124,7 +124,9 @@ def _unary(p: Parser) -> ir.Rvalue:
             value = selections.member(p, value, p.advance())
     is_vertex = value.type.components == 0 and types.without_arrays(value.type) is predeclared.PER_VERTEX
     if is_vertex and (p.token.text != ")" or p.peek().text not in (".", "[")):
-        raise p.error(p.tokens[start], "gl_PerVertex is only supported member by member, as in gl_in[0].gl_Position")
+        raise p.error(
+            p.tokens[start], "a built-in block is only supported member by member, as in gl_in[0].gl_Position"
+        )
     return value
 
 
@@ -238,6 +240,8 @@ def at_type(p: Parser) -> bool:
     symbol, text = p.symbols.get(p.token.text), p.token.text
     if symbol is not None:
         return symbol.type is not None
+    if text in ("coopmat", "spirv_type"):
+        return bool(p.at_keyword())
     if text in STRUCTS:
         return p.language.has("compatibility") or text == "gl_DepthRangeParameters"
     if text not in TYPE_NAMES or text in p.functions:
@@ -254,6 +258,12 @@ def parse_type_name(p: Parser) -> Type:
         structs = [name for name, symbol in p.symbols.items() if symbol.type is not None]
         usable = [name for name in TYPE_NAMES if p.language.has(named_type(name)[1])]
         raise undeclared(p, token, structs + usable, "a type")
+    if token.text == "spirv_type" and p.at_keyword():
+        from nirshade.glsl.parser.spirv_intrinsics import parse_type  # here, since few shaders need it
+
+        return parse_type(p)
+    if token.text == "coopmat" and p.at_keyword():
+        return _cooperative_matrix(p, p.advance())
     p.advance()
     symbol = p.symbols.get(token.text)
     if symbol is not None and symbol.type is not None:
@@ -266,6 +276,21 @@ def parse_type_name(p: Parser) -> Type:
     return type
 
 
+def _cooperative_matrix(p: Parser, keyword: Token) -> Type:
+    p.use_vulkan_memory_model(keyword)
+    p.expect("<")
+    p.nest()
+    element, shape = parse_type_name(p), []
+    for what, least in (("the scope", 0), ("the number of rows", 1), ("the number of columns", 1), ("the use", 0)):
+        p.expect(",")
+        shape.append(_extent(p, _binary(p, PRECEDENCE[">"] + 1), what, least))
+    p.nesting -= 1
+    p.expect(">")
+    if shape[3][0] > 2:
+        raise p.error(keyword, "the use must be gl_MatrixUseA, gl_MatrixUseB or gl_MatrixUseAccumulator")
+    return types.cooperative_matrix(element, tuple(shape))
+
+
 def parse_dimensions(p: Parser, element: Type) -> Type:
     """Any `[size]` that follow, the first being the outermost."""
     if p.token.text != "[":
@@ -273,7 +298,7 @@ def parse_dimensions(p: Parser, element: Type) -> Type:
     start = p.token
     sizes: list[tuple[int, int]] = []
     while p.accept("["):
-        sizes.append((0, -1) if p.token.text == "]" else _array_size(p, parse_assignment(p)))
+        sizes.append((0, -1) if p.token.text == "]" else _extent(p, parse_assignment(p), "an array's size", 1))
         p.expect("]")
     if len(sizes) > 1 or isinstance(element, ArrayType):
         p.require(start, ARRAYS_OF_ARRAYS, "an array of arrays")
@@ -284,10 +309,11 @@ def parse_dimensions(p: Parser, element: Type) -> Type:
     return element
 
 
-def _array_size(p: Parser, size: ir.Rvalue) -> tuple[int, int]:
+def _extent(p: Parser, size: ir.Rvalue, what: str, least: int) -> tuple[int, int]:
+    """A number that is part of a type, and its place in `spec_lengths` or -1."""
     if size.constness != ir.SPECIALIZED:
-        return integer(p, size, "an array's size", 1), -1
-    count = integer(p, default_of(p, size), "an array's size", 1)
+        return integer(p, size, what, least), -1
+    count = integer(p, default_of(p, size), what, least)
     key = _structure(size)
     if key not in p.spec_lengths:
         p.spec_lengths[key] = len(p.unit.spec_lengths)

@@ -15,6 +15,10 @@ PACK420: Final = "420 ARB_shading_language_420pack"
 _LAYOUT: Final = f"""140 es300 ARB_explicit_attrib_location ARB_explicit_uniform_location ARB_fragment_coord_conventions
     ARB_conservative_depth ARB_separate_shader_objects ARB_uniform_buffer_object ARB_compute_shader
     ARB_tessellation_shader {PACK420} {BUFFERS} {IMAGES} {ATOMIC_COUNTERS}"""
+SPIRV_QUALIFIERS: Final = tuple(
+    """spirv_instruction spirv_execution_mode spirv_execution_mode_id spirv_decorate spirv_decorate_id
+    spirv_decorate_string spirv_storage_class spirv_by_reference spirv_literal""".split()
+)
 
 # The words, the gate where they mean something, and the gate where they are reserved even if they do not.
 _ROWS: Final = [
@@ -34,10 +38,18 @@ _ROWS: Final = [
     ("coherent restrict readonly writeonly", f"{IMAGES} {BUFFERS}", "420 es300"),
     ("volatile", f"{IMAGES} {BUFFERS}", ""),
     ("buffer", BUFFERS, "430 es310"),
-    ("shared", COMPUTE, "430 es310"),
+    ("shared", f"{COMPUTE} EXT_mesh_shader", "430 es310"),
     ("nonuniformEXT", "EXT_nonuniform_qualifier", "never"),
     ("demote", "EXT_demote_to_helper_invocation", "never"),
     ("terminateInvocation", "EXT_terminate_invocation", "never"),
+    ("""rayPayloadEXT rayPayloadInEXT hitAttributeEXT callableDataEXT callableDataInEXT shadercallcoherent
+        ignoreIntersectionEXT terminateRayEXT""", "EXT_ray_tracing", "never"),
+    ("perprimitiveEXT taskPayloadSharedEXT", "EXT_mesh_shader", "never"),
+    ("pervertexEXT", "EXT_fragment_shader_barycentric", "never"),
+    ("devicecoherent queuefamilycoherent workgroupcoherent subgroupcoherent nonprivate", "KHR_memory_scope_semantics",
+     "never"),
+    ("coopmat", "KHR_cooperative_matrix", "never"),
+    (" ".join([*SPIRV_QUALIFIERS, "spirv_type"]), "EXT_spirv_intrinsics", "never"),
     ("""asm class union enum typedef template this goto inline noinline public static extern external interface long
         short half fixed unsigned input output hvec2 hvec3 hvec4 fvec2 fvec3 fvec4 sampler3DRect sizeof cast namespace
         using""", "never", ""),

@@ -6,16 +6,25 @@ from typing import Final
 
 from nirshade.glsl import ir
 from nirshade.glsl.log import Rejected, note
+from nirshade.glsl.parser import cooperative, references
 from nirshade.glsl.parser.state import Parser
 from nirshade.glsl.parser.values import coerce, expression, number, unify_scalars
 from nirshade.glsl.tokens import Token
-from nirshade.glsl.typenames import SCALAR_GATES, is_unsized, scalar_of, type_name
+from nirshade.glsl.typenames import SCALAR_GATES, is_numeric, is_unsized, scalar_of, type_name
 from nirshade.nir import types
-from nirshade.nir.types import ArrayType, MatrixType, Type
+from nirshade.nir.types import ArrayType, CooperativeMatrixType, MatrixType, ReferenceType, Type
 
 INTEGERS: Final = "130 es300"
 WHOLE_ARRAYS: Final = "120 es300"
-_READ_ONLY: Final = {"uniform": "a uniform", "shader_in": "an input", "const_in": "const", "spec_constant": "const"}
+_READ_ONLY: Final = {
+    "uniform": "a uniform",
+    "shader_in": "an input",
+    "const_in": "const",
+    "spec_constant": "const",
+    "shader_record": "a shader record",
+}
+_WRITTEN_BY: Final = {"ray_hit_attrib": "rint", "task_payload": "task"}
+_UNCHANGING: Final = ("auto", "temporary", "uniform", "shader_in", *ir.PARAMETER_MODES)
 _SPECULATED_DEPTH: Final = 4
 
 
@@ -30,7 +39,8 @@ def _check_arithmetic(p: Parser, token: Token, scalar: Type) -> None:
 
 
 def unary(p: Parser, token: Token, value: ir.Rvalue) -> ir.Rvalue:
-    op, type, scalar = token.text, value.type, scalar_of(value.type)
+    op, type = token.text, value.type
+    scalar = type.element if isinstance(type, CooperativeMatrixType) else scalar_of(type)
     if op == "~":
         p.require(token, INTEGERS, "operator '~'")
     if not (type is types.BOOL if op == "!" else type.is_integer if op == "~" else scalar.bit_size > 1):
@@ -41,6 +51,10 @@ def unary(p: Parser, token: Token, value: ir.Rvalue) -> ir.Rvalue:
 
 
 def binary(p: Parser, token: Token, op: str, left: ir.Rvalue, right: ir.Rvalue) -> ir.Rvalue:
+    if not left.type.components or not right.type.components:
+        special = _special_arithmetic(p, token, op, left, right)
+        if special is not None:
+            return special
     a, b = (left, right) if left.type is right.type or op in ("<<", ">>") else unify_scalars(p, left, right)
     type: Type | None = None
     if op in ("+", "-", "*", "/"):
@@ -50,7 +64,7 @@ def binary(p: Parser, token: Token, op: str, left: ir.Rvalue, right: ir.Rvalue) 
         if op in (">", "<="):
             op, a, b = "<" if op == ">" else ">=", b, a
     elif op in ("==", "!="):
-        if a.type is b.type and a.type is not types.VOID and a.type is not types.STRING and not a.type.is_opaque:
+        if a.type is b.type and is_numeric(a.type):
             check_whole(p, a)
             type, op = types.BOOL, "all_equal" if op == "==" else "any_nequal"
     elif op in ("&&", "||", "^^"):
@@ -64,6 +78,15 @@ def binary(p: Parser, token: Token, op: str, left: ir.Rvalue, right: ir.Rvalue) 
         raise _mismatch(p, token, left, right)
     _check_arithmetic(p, token, a.type)
     return expression(p, token, type, op, [a, b])
+
+
+def _special_arithmetic(p: Parser, token: Token, op: str, left: ir.Rvalue, right: ir.Rvalue) -> ir.Rvalue | None:
+    for operand in (left, right):
+        if isinstance(operand.type, ReferenceType):
+            return references.arithmetic(p, token, op, left, right)
+        if isinstance(operand.type, CooperativeMatrixType):
+            return cooperative.arithmetic(p, token, op, left, right)
+    return None
 
 
 def _arithmetic_type(op: str, a: Type, b: Type) -> Type | None:
@@ -100,8 +123,8 @@ def _is_harmless(value: ir.Rvalue) -> bool:
     if value.constness:
         return not isinstance(value, ir.ArrayRef) or value.index.constant is not None
     if isinstance(value, ir.VarRef):
-        return value.variable.mode not in ("shader_storage", "shader_shared", "shader_out")
-    if isinstance(value, ir.Expression) and value.op in ("/", "%"):
+        return value.variable.mode in _UNCHANGING
+    if isinstance(value, ir.Expression) and value.op in ("/", "%", "deref"):
         return False
     is_plain = isinstance(value, (ir.Expression, ir.Swizzle, ir.RecordRef)) and value.depth <= _SPECULATED_DEPTH
     return is_plain and all([_is_harmless(operand) for operand in value.operands()])
@@ -181,10 +204,14 @@ def check_writable(p: Parser, target: ir.Rvalue, loc: Token | None = None) -> No
             raise p.error(loc, f"'{part.field.name}' is readonly, so it cannot be written")
         outermost_index = part.index if isinstance(part, ir.ArrayRef) else None
         part = part.base
+    if ir.followed(part) is not None:
+        return
     if not isinstance(part, ir.VarRef) or part.variable.mode == "temporary":
         raise p.error(loc, f"{'a constant' if part.constant else 'this'} cannot be written; expected a variable")
     variable = part.variable
     reason = "const" if "const" in variable.qualifiers else _READ_ONLY.get(variable.mode)
+    if _WRITTEN_BY.get(variable.mode, p.unit.stage) != p.unit.stage:
+        reason = "an input"
     if reason or target.type.is_opaque:
         notes = [] if variable.name.startswith("gl_") else [note(variable.loc, "it is declared here")]
         raise p.error(loc, f"'{variable.label}' is {reason or 'opaque'}, so it cannot be written", *notes)

@@ -5,31 +5,41 @@ from __future__ import annotations
 from typing import Final
 
 from nirshade.glsl import ir
-from nirshade.glsl.language import STAGE_NAMES
+from nirshade.glsl.language import RAY_STAGES, STAGE_NAMES, WORKGROUP_STAGES
 from nirshade.glsl.log import suggestion
 from nirshade.glsl.parser.expressions import parse_assignment
-from nirshade.glsl.parser.keywords import BUFFERS, PACK420
+from nirshade.glsl.parser.keywords import BUFFERS, PACK420, SPIRV_QUALIFIERS
 from nirshade.glsl.parser.predeclared import PRIMITIVE_VERTICES
 from nirshade.glsl.parser.state import Parser
 from nirshade.glsl.parser.values import integer
 from nirshade.glsl.tokens import NAME, Token
-from nirshade.glsl.typenames import ATOMIC_COUNTERS, IMAGES, VULKAN
+from nirshade.glsl.typenames import ATOMIC_COUNTERS, COHERENCE, IMAGES, VULKAN
 from nirshade.nir.formats import FORMATS
 
 INTERPOLATIONS: Final = ("smooth", "flat", "noperspective")
-AUXILIARIES: Final = ("centroid", "sample", "patch")
-MEMORY: Final = ("coherent", "volatile", "restrict", "readonly", "writeonly")
+AUXILIARIES: Final = ("centroid", "sample", "patch", "perprimitiveEXT", "pervertexEXT")
+MEMORY: Final = (*COHERENCE, "nonprivate", "volatile", "restrict", "readonly", "writeonly")
 PRECISIONS: Final = ("highp", "mediump", "lowp")
-_STORAGES: Final = ("in", "out", "inout", "attribute", "varying", "uniform", "buffer", "shared")
+# The mode that each stands for, and the stages that have it.
+PAYLOADS: Final = {
+    "rayPayloadEXT": ("ray_payload", "rgen rahit rchit rmiss"),
+    "rayPayloadInEXT": ("ray_payload_in", "rahit rchit rmiss"),
+    "hitAttributeEXT": ("ray_hit_attrib", "rint rahit rchit"),
+    "callableDataEXT": ("callable_data", "rgen rchit rmiss rcall"),
+    "callableDataInEXT": ("callable_data_in", "rcall"),
+    "taskPayloadSharedEXT": ("task_payload", "task mesh"),
+}
+_STORAGES: Final = ("in", "out", "inout", "attribute", "varying", "uniform", "buffer", "shared", *PAYLOADS)
 # In the order that they must have before GLSL 4.20. A declaration has one of each group.
 _GROUPS: Final = [
     ("precise",), ("invariant",), INTERPOLATIONS, ("layout",), AUXILIARIES, ("const",), _STORAGES, PRECISIONS
 ]  # fmt: skip
 _RANKS: Final = {word: rank for rank, group in enumerate(_GROUPS) for word in group}
-WORDS: Final = frozenset([*_RANKS, *MEMORY, "nonuniformEXT"])
+WORDS: Final = frozenset([*_RANKS, *MEMORY, *SPIRV_QUALIFIERS, "nonuniformEXT"])
 ENHANCED: Final = "440 ARB_enhanced_layouts"
 _ANY_ORDER: Final = f"{PACK420} es310"
 _BLOCKS: Final = "140 es300 ARB_uniform_buffer_object"
+_BLOCKED: Final = "uniform buffer shared"
 
 
 class Layout:
@@ -50,19 +60,23 @@ class Layout:
 # fmt: off
 _ROWS: Final = [
     ("location=", "", "", "in out uniform", "variable block member", ""),
+    ("location=", "", "", "ray_payload ray_payload_in callable_data callable_data_in", "variable block", ""),
     ("component=", "location_frac", ENHANCED, "in out", "variable member", ""),
     ("index=", "", "330 ARB_explicit_attrib_location", "out", "variable", "frag"),
     ("binding=", "", f"{_ANY_ORDER} {ATOMIC_COUNTERS} {IMAGES} {BUFFERS} KHR_vulkan_glsl", "uniform buffer",
      "variable block", ""),
     ("set=", "descriptor_set", VULKAN, "uniform buffer", "variable block", ""),
-    ("offset=", "", f"{ENHANCED} {ATOMIC_COUNTERS} KHR_vulkan_glsl", "uniform buffer", "variable member", ""),
-    ("align=", "", f"{ENHANCED} KHR_vulkan_glsl", "uniform buffer", "block member", ""),
+    ("offset=", "", f"{ENHANCED} {ATOMIC_COUNTERS} KHR_vulkan_glsl", _BLOCKED, "variable member", ""),
+    ("align=", "", f"{ENHANCED} KHR_vulkan_glsl", _BLOCKED, "block member", ""),
     ("shared packed", "packing", f"opengl & {_BLOCKS} {BUFFERS}", "uniform buffer", "block default", ""),
-    ("std140", "packing", f"{_BLOCKS} {BUFFERS}", "uniform buffer", "block default", ""),
-    ("std430", "packing", f"{BUFFERS} KHR_vulkan_glsl", "uniform buffer", "block default", ""),
-    ("scalar", "packing", "EXT_scalar_block_layout", "uniform buffer", "block default", ""),
-    ("row_major column_major", "matrices", f"{_BLOCKS} {BUFFERS}", "uniform buffer", "block member default", ""),
+    ("std140", "packing", f"{_BLOCKS} {BUFFERS}", _BLOCKED, "block default", ""),
+    ("std430", "packing", f"{BUFFERS} KHR_vulkan_glsl", _BLOCKED, "block default", ""),
+    ("scalar", "packing", "EXT_scalar_block_layout", _BLOCKED, "block default", ""),
+    ("row_major column_major", "matrices", f"{_BLOCKS} {BUFFERS}", _BLOCKED, "block member default", ""),
     ("push_constant", "", VULKAN, "uniform", "block", ""),
+    ("buffer_reference buffer_reference_align=", "", "EXT_buffer_reference", "buffer", "block", ""),
+    ("shaderrecordext", "", "EXT_ray_tracing", "buffer", "block", RAY_STAGES),
+    ("primitive_culling", "", "EXT_ray_flags_primitive_culling", "layout", "default", ""),
     ("input_attachment_index=", "", VULKAN, "uniform", "variable", "frag"),
     ("constant_id=", "", "140 es310", "const", "variable", ""),
     (" ".join([name for name in FORMATS if "64" not in name]), "format", IMAGES, "uniform", "variable", ""),
@@ -73,8 +87,8 @@ _ROWS: Final = [
     ("depth_any depth_greater depth_less depth_unchanged", "depth", "420 ARB_conservative_depth EXT_conservative_depth",
      "out", "variable", "frag"),
     ("early_fragment_tests", "", IMAGES, "in", "default", "frag"),
-    ("local_size_x= local_size_y= local_size_z=", "", "", "in", "default", "comp"),
-    ("local_size_x_id= local_size_y_id= local_size_z_id=", "", "", "in", "default", "comp"),
+    ("local_size_x= local_size_y= local_size_z=", "", "", "in", "default", WORKGROUP_STAGES),
+    ("local_size_x_id= local_size_y_id= local_size_z_id=", "", "", "in", "default", WORKGROUP_STAGES),
     ("vertices=", "", "", "out", "default", "tesc"),
     ("triangles quads isolines", "input_primitive", "", "in", "default", "tese"),
     ("equal_spacing fractional_even_spacing fractional_odd_spacing", "spacing", "", "in", "default", "tese"),
@@ -82,7 +96,9 @@ _ROWS: Final = [
     ("point_mode", "", "", "in", "default", "tese"),
     (" ".join(PRIMITIVE_VERTICES), "input_primitive", "", "in", "default", "geom"),
     ("points line_strip triangle_strip", "output_primitive", "", "out", "default", "geom"),
-    ("max_vertices=", "", "", "out", "default", "geom"),
+    ("max_vertices=", "", "", "out", "default", "geom mesh"),
+    ("max_primitives=", "", "", "out", "default", "mesh"),
+    ("points lines triangles", "output_primitive", "", "out", "default", "mesh"),
     ("invocations=", "", "400 es ARB_gpu_shader5", "in", "default", "geom"),
 ]
 # fmt: on
@@ -96,9 +112,12 @@ _UNCHANGING: Final = ("input_primitive", "output_primitive", "spacing", "winding
 
 
 class Qualified:
-    """`words` has each qualifier's token. `layout` is empty until `place` says what is being declared."""
+    """`words` has each qualifier's token. `layout` is empty until `place` says what is being declared.
 
-    __slots__ = ("ids", "layout", "places", "precision", "storage", "words")
+    `spirv` has what the qualifiers of GL_EXT_spirv_intrinsics say: decorations, or an instruction and what it needs.
+    """
+
+    __slots__ = ("ids", "layout", "places", "precision", "spirv", "storage", "words")
 
     def __init__(self) -> None:
         self.words: dict[str, Token] = {}
@@ -107,9 +126,10 @@ class Qualified:
         self.ids: list[tuple[Token, str, int | None]] = []
         self.layout: ir.QualifierMap = {}
         self.places: dict[str, Token] = {}
+        self.spirv: ir.QualifierMap = {}
 
     def flags(self, *groups: tuple[str, ...]) -> ir.QualifierMap:
-        return {word: None for group in groups for word in group if word in self.words}
+        return {word: None for group in groups for word in self.words if word in group}
 
 
 def parse_qualifiers(p: Parser) -> Qualified:
@@ -122,11 +142,15 @@ def parse_qualifiers(p: Parser) -> Qualified:
             if rival:
                 p.require(token, f"{_ANY_ORDER} KHR_vulkan_glsl", "a second layout(...)")
             _parse_layout(p, q)
+        elif word in SPIRV_QUALIFIERS:
+            from nirshade.glsl.parser.spirv_intrinsics import parse_qualifier  # here, since few shaders need it
+
+            word = parse_qualifier(p, token, q.spirv)
         elif rival:
             p.error(token, f"'{word}' is repeated" if rival == word else f"'{word}' cannot go with '{rival}'")
         if 0 <= rank < last:
             p.require(token, _ANY_ORDER, f"'{word}' after '{_latest(q, last)}'")
-        q.words[word], last = token, max(rank, last)
+        q.words[word], last = token, last if word == "layout" else max(rank, last)  # as Mesa, which lets it go first
         q.storage = word if word in _STORAGES else q.storage
         q.precision = word if word in PRECISIONS else q.precision
     return q
@@ -178,6 +202,7 @@ def place(p: Parser, q: Qualified, storage: str, form: str) -> None:
 
 
 def allow_only(p: Parser, q: Qualified, what: str, *groups: tuple[str, ...]) -> None:
+    """Any declaration can have spirv_decorate."""
     for word, token in q.words.items():
-        if not any([word in group for group in groups]):
+        if not any([word in group for group in groups]) and not word.startswith("spirv_decorate"):
             p.error(token, f"{what} cannot be '{word}'" if word != "layout" else f"{what} cannot have a layout")

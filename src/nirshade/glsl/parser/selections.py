@@ -6,7 +6,7 @@ from typing import Final
 
 from nirshade.glsl import ir
 from nirshade.glsl.log import Rejected, suggestion
-from nirshade.glsl.parser import predeclared
+from nirshade.glsl.parser import predeclared, references
 from nirshade.glsl.parser.keywords import PACK420, SHADER5
 from nirshade.glsl.parser.operators import WHOLE_ARRAYS
 from nirshade.glsl.parser.state import Parser
@@ -14,14 +14,17 @@ from nirshade.glsl.parser.values import child, convert, expression, number, swiz
 from nirshade.glsl.tokens import Token
 from nirshade.glsl.typenames import ATOMIC_UINT, is_block, is_storage_image, type_name
 from nirshade.nir import types
-from nirshade.nir.types import ArrayType, StructType
+from nirshade.nir.types import ArrayType, CooperativeMatrixType, ReferenceType, StructType
 
 _LETTERS: Final = ("xyzw", "rgba", "stpq")
 
 
 def index(p: Parser, token: Token, base: ir.Rvalue, at: ir.Rvalue) -> ir.Rvalue:
     type = base.type
-    if isinstance(type, StructType) or not (type.count or isinstance(type, ArrayType)):
+    element = references.arithmetic(p, token, "+", base, at) if isinstance(type, ReferenceType) else None
+    if element is not None:
+        return element
+    if isinstance(type, StructType) or not (type.count or type.depth):
         raise p.error(token, f"{type_name(type)} cannot be indexed")
     if not at.type.is_integer or at.type.count:
         raise p.error(at.loc, f"an index must be an integer, not {type_name(at.type)}")
@@ -29,7 +32,7 @@ def index(p: Parser, token: Token, base: ir.Rvalue, at: ir.Rvalue) -> ir.Rvalue:
         place = int(at.constant.number)
         if place < 0 or (place >= type.count > 0 and not types.has_spec_length(type)):
             raise p.error(at.loc, f"the index {place} is out of range for {type_name(type)}")
-        if not type.count:
+        if not type.count and isinstance(type, ArrayType):
             _note_length(p, token, base, place + 1)
         return child(p, token, base, place)
     if isinstance(type, ArrayType):
@@ -54,7 +57,7 @@ def _is_runtime_array(array: ir.Rvalue) -> bool:
     variable = ir.root(array)
     if not isinstance(array, ir.RecordRef) or variable is None:
         return False
-    return variable.mode == "shader_storage" and array.member == array.base.type.count - 1
+    return variable.mode in ("shader_storage", "shader_record") and array.member == array.base.type.count - 1
 
 
 def _check_dynamic_index(p: Parser, loc: Token, base: ir.Rvalue, type: ArrayType) -> None:
@@ -78,6 +81,7 @@ def _check_dynamic_index(p: Parser, loc: Token, base: ir.Rvalue, type: ArrayType
 
 
 def member(p: Parser, base: ir.Rvalue, name: Token) -> ir.Rvalue:
+    base = references.follow(p, name, base) if isinstance(base.type, ReferenceType) else base
     type, text = base.type, name.text
     if type is predeclared.PER_VERTEX and isinstance(base, ir.ArrayRef) and isinstance(base.base, ir.VarRef):
         return ir.ArrayRef(name, predeclared.vertex_member(p, base.base.variable, name), base.index)
@@ -104,6 +108,8 @@ def member(p: Parser, base: ir.Rvalue, name: Token) -> ir.Rvalue:
 
 def length(p: Parser, base: ir.Rvalue, name: Token) -> ir.Rvalue:
     type = base.type
+    if isinstance(type, CooperativeMatrixType):
+        return convert(p, expression(p, name, types.UINT, "coopmat_length", [base]), types.INT)
     if not isinstance(type, ArrayType):
         if isinstance(type, StructType) or not type.count:
             raise p.error(name, f"{type_name(type)} has no length")
@@ -114,6 +120,9 @@ def length(p: Parser, base: ir.Rvalue, name: Token) -> ir.Rvalue:
         return convert(p, ir.VarRef(name, p.unit.spec_lengths[type.spec]), types.INT)
     if type.count:
         return number(p, name, types.INT, type.count)
-    if not _is_runtime_array(base):
+    if ir.followed(base) is not None:
+        raise p.error(name, "a reference does not know the length of its array")
+    is_sized_later = ir.storage(base) not in ("", *ir.VARYING_MODES) and not types.without_arrays(type).is_opaque
+    if not _is_runtime_array(base) and not (is_sized_later and p.language.has("430 ARB_shader_storage_buffer_object")):
         raise p.error(name, "the array has no size yet")
     return expression(p, name, types.INT, "unsized_array_length", [base])

@@ -11,7 +11,8 @@ from nirshade.glsl.language import Language
 from nirshade.glsl.log import Log, Rejected, note
 from nirshade.glsl.parser.keywords import KEYWORDS, is_reserved
 from nirshade.glsl.tokens import END, NAME, Token
-from nirshade.nir.types import Type
+from nirshade.glsl.typenames import ORDERING
+from nirshade.nir.types import ReferenceType, Type
 
 _CLOSERS: Final = {"(": ")", "[": "]", "{": "}"}
 
@@ -55,14 +56,15 @@ class Parser:
         self.functions: dict[str, list[ir.Signature]] = {}
         self.builtins: dict[tuple[str, Type | None], dict[tuple[Type, ...], ir.Signature]] = {}
         self.block_names: dict[str, dict[str, Token]] = {}  # by name, then by storage
-        self.per_vertex: dict[str, list[str]] = {}  # the members that gl_PerVertex is redeclared with, by mode
-        self.defaults: dict[str, ir.QualifierMap] = {"uniform": {}, "buffer": {}, "out": {}}
+        self.per_vertex: dict[str, list[str]] = {}  # the members that gl_PerVertex is redeclared with, by array
+        self.defaults: dict[str, ir.QualifierMap] = {"uniform": {}, "buffer": {}, "shared": {}, "out": {}}
         self.spec_lengths: dict[object, int] = {}
         self.constant_ids: dict[int, Token] = {}
         self.counter_offsets: dict[int, int] = {}  # the next one, by binding
         self.spec_defaults: dict[ir.Variable, ir.Rvalue] = {}
         self.suspects: set[str] = set()  # names whose declaration failed, so that errors about them are echoes
         self.is_all_invariant = False
+        self.may_raise_spirv = False  # no target has settled its version
         self.structs = 0
 
         self.body = unit.initializers
@@ -148,6 +150,18 @@ class Parser:
         elif self.language.warned and self.language.warned_extension(gate):
             self.log.warn(token, f"{what} uses GL_{self.language.warned_extension(gate)}")
 
+    def require_spirv(self, token: Token, version: tuple[int, int], what: str) -> None:
+        if self.may_raise_spirv:
+            self.unit.spirv_version = max(self.unit.spirv_version, version)
+        elif self.unit.spirv_version < version:
+            target = "vulkan1.1" if version <= (1, 3) else "vulkan1.2"
+            self.error(token, f"{what} needs SPIR-V {version[0]}.{version[1]}, so a target of {target} or later")
+
+    def use_vulkan_memory_model(self, token: Token) -> None:
+        if ir.VULKAN_MEMORY_MODEL not in self.unit.layout:
+            self.require_spirv(token, (1, 3), "the Vulkan memory model")
+            self.unit.declare(token, ir.VULKAN_MEMORY_MODEL)
+
     def nest(self) -> None:
         self.nesting += 1
         if self.nesting > limits.EXPRESSION_NESTING:
@@ -176,7 +190,7 @@ class Parser:
             first = self.functions[text][0].loc
         if self.is_global and text in self.block_names:
             first = next(iter(self.block_names[text].values()))
-        if text.startswith("gl_"):
+        if text.startswith("gl_") and not self.language.has("EXT_spirv_intrinsics"):
             self.error(name, f"'{text}' cannot be declared: names that start with gl_ are reserved")
         if first is not None:
             self.suspects.add(text)
@@ -221,13 +235,19 @@ class Parser:
             place.base = self.pin(place.base)
             if isinstance(place, ir.ArrayRef):
                 place.index = self.hold(place.index)
+        elif isinstance(place, ir.Expression) and place.op == "deref":
+            held = self.snapshot(place.sources[0])
+            held.variable.qualifiers |= dict.fromkeys(ORDERING.intersection(ir.declared(place.sources[0])))
+            place.sources = [held]
         elif not isinstance(place, ir.VarRef) and not place.type.is_opaque:
             return self.hold(place)
         return place
 
     def as_of(self, mark: int, value: ir.Rvalue, is_place: bool = False) -> ir.Rvalue:
         """Operands run from left to right, so one must not see the statements that came after `mark`."""
-        if len(self.body) == mark or value.constness or not (value.type.count or value.type.base or value.type.depth):
+        if len(self.body) == mark or value.constness:
+            return value
+        if not (value.type.count or value.type.base or value.type.depth or isinstance(value.type, ReferenceType)):
             return value
         later = self.body[mark:]
         del self.body[mark:]

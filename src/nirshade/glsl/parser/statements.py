@@ -9,6 +9,7 @@ from nirshade.errors import InvalidIRError
 from nirshade.glsl import ir
 from nirshade.glsl.log import Rejected, note
 from nirshade.glsl.parser import qualifiers
+from nirshade.glsl.parser.calls import call
 from nirshade.glsl.parser.declarations import parse_declaration
 from nirshade.glsl.parser.expressions import at_type, parse_assignment, parse_expression
 from nirshade.glsl.parser.keywords import PACK420
@@ -52,6 +53,10 @@ def _apply_directives(p: Parser) -> None:
         if words[0] == "extension":
             p.language.set_behavior(p.language.extensions() if words[1] == "all" else [words[1][3:]], words[3])
             p.builtins.clear()
+            if words[1] in ("GL_EXT_ray_tracing", "GL_EXT_mesh_shader") and words[3] != "disable":
+                p.require_spirv(tokens[1], (1, 4), words[1])
+        elif words[1:] == ["use_vulkan_memory_model"]:
+            p.use_vulkan_memory_model(tokens[1])
         elif words[1:2] in (["optimize"], ["debug"]) and not p.is_global:
             p.error(tokens[1], f"#pragma {words[1]} must be outside any function")
         elif words[1:] == ["STDGL", "invariant", "(", "all", ")"] and p.language.has("120 es"):
@@ -137,11 +142,11 @@ def _at_declaration(p: Parser) -> bool:
     if token.kind != NAME:
         return False
     keyword = p.at_keyword()
+    if keyword == "coopmat":
+        return p.tokens[_after_parameters(p)].text != "("
     if keyword:
-        return (
-            keyword in ("struct", "precision")
-            or (keyword in qualifiers.WORDS and after.text != "(")
-            or keyword == "layout"
+        return keyword in ("struct", "precision", "spirv_type") or (
+            keyword in qualifiers.WORDS and (after.text != "(" or keyword != "nonuniformEXT")
         )
     if after.kind == NAME:  # a misspelt type, if it is not a type
         symbol = p.symbols.get(token.text)
@@ -152,6 +157,14 @@ def _at_declaration(p: Parser) -> bool:
     while p.tokens[position].text == "[":
         position = p.after_group(position)
     return p.tokens[position].text != "("
+
+
+def _after_parameters(p: Parser) -> int:
+    """The place after the `<...>` that follows the current token."""
+    position = p.position + 1
+    while p.tokens[position].text not in (">", ""):
+        position = p.after_group(position) if p.tokens[position].text == "(" else position + 1
+    return min(position + 1, len(p.tokens) - 1)
 
 
 def _statement(p: Parser) -> None:
@@ -168,6 +181,9 @@ def _statement(p: Parser) -> None:
         _compound(p, True)
     elif keyword in ("break", "continue", "return") or keyword in _STOPS:
         _jump(p, p.advance())
+        p.expect(";")
+    elif keyword in ("ignoreIntersectionEXT", "terminateRayEXT"):
+        call(p, p.advance(), [], [])
         p.expect(";")
     elif keyword in ("case", "default", "else"):
         raise p.error(

@@ -12,7 +12,7 @@ from nirshade.glsl.tokens import Token
 from nirshade.glsl.typenames import scalar_of, type_name, with_scalar
 from nirshade.nir import types
 from nirshade.nir.ir import Value
-from nirshade.nir.types import Type
+from nirshade.nir.types import CooperativeMatrixType, Type
 
 _TREE_DEPTH: Final = 100  # past which an expression goes into a temporary, so that walking it stays shallow
 _SPEC_OPERATORS: Final = frozenset("+ - * / % << >> & | ^ ~ ! && || ^^ < >=".split())
@@ -28,6 +28,8 @@ def number(p: Parser, loc: Token, type: Type, value: int | float) -> ir.Rvalue:
 
 def expression(p: Parser, loc: Token, type: Type, op: str, sources: list[ir.Rvalue]) -> ir.Rvalue:
     constness = ir.RUNTIME if op in NEVER_CONSTANT else min([source.constness for source in sources])
+    if constness and isinstance(type, CooperativeMatrixType):
+        constness = ir.DERIVED
     if constness == ir.CONSTANT:
         constants: list[Value] = [source.constant for source in sources if source.constant is not None]
         return ir.Constant(loc, fold_constants(p.unit.constants, op, type, constants))

@@ -6,26 +6,53 @@ from typing import Final
 
 from nirshade.glsl import ir
 from nirshade.glsl.builtins.variables import PER_VERTEX, limit
+from nirshade.glsl.language import WORKGROUP_STAGES
 from nirshade.glsl.log import Rejected, note
 from nirshade.glsl.parser import predeclared, varyings
 from nirshade.glsl.parser.constructors import aggregate, completed
 from nirshade.glsl.parser.expressions import parse_assignment, undeclared
 from nirshade.glsl.parser.keywords import PACK420
 from nirshade.glsl.parser.operators import check_whole, store
-from nirshade.glsl.parser.qualifiers import AUXILIARIES, INTERPOLATIONS, MEMORY, PRECISIONS, Qualified, allow_only
+from nirshade.glsl.parser.qualifiers import (
+    AUXILIARIES,
+    INTERPOLATIONS,
+    MEMORY,
+    PAYLOADS,
+    PRECISIONS,
+    Qualified,
+    allow_only,
+)
 from nirshade.glsl.parser.specifiers import precision_of
 from nirshade.glsl.parser.state import Parser, Symbol
 from nirshade.glsl.parser.values import coerce
 from nirshade.glsl.tokens import Token
-from nirshade.glsl.typenames import ATOMIC_UINT, element_count, is_storage_image, is_unsized, leaves, type_name
+from nirshade.glsl.typenames import (
+    ATOMIC_UINT,
+    RAY_QUERY,
+    element_count,
+    is_block,
+    is_numeric,
+    is_storage_image,
+    is_unsized,
+    leaves,
+    type_name,
+)
 from nirshade.nir import types
 from nirshade.nir.formats import FORMATS
-from nirshade.nir.types import ArrayType, ImageType, Type
+from nirshade.nir.types import ArrayType, ImageType, ReferenceType, Type
 
 _MODES: Final = {**predeclared.MODES, "": "auto", "attribute": "shader_in", "shared": "shader_shared"}
 KEPT: Final = (*INTERPOLATIONS, *AUXILIARIES, *MEMORY, "invariant", "precise", "const", "nonuniformEXT")
 _ANYWHERE: Final = (*PRECISIONS, "precise", "nonuniformEXT", "layout")
 _OLD_IN_OUT: Final = "130 es300 ARB_explicit_attrib_location ARB_separate_shader_objects ARB_fragment_coord_conventions"
+_STORAGE_GATES: Final = {
+    "attribute": "vert",
+    "varying": "vert frag",
+    "shared": WORKGROUP_STAGES,
+    "in": f"vert tesc tese geom frag & {_OLD_IN_OUT}",
+    "out": f"vert tesc tese geom frag mesh & {_OLD_IN_OUT}",
+}
+_ONLY_ONE: Final = ("ray_payload_in", "ray_hit_attrib", "callable_data_in", "task_payload", "shader_record")
 # The layouts that only a redeclaration of one built-in can have.
 _BUILTIN_LAYOUTS: Final = {
     "origin_upper_left": "gl_FragCoord",
@@ -39,6 +66,7 @@ _REDECLARABLE: Final = {
     "gl_FragCoord": "150 ARB_fragment_coord_conventions",
     "gl_FragDepth": "420 ARB_conservative_depth EXT_conservative_depth",
     "gl_FragStencilRefARB": "",
+    **{f"gl_Primitive{shape}IndicesEXT": "" for shape in ("Point", "Line", "Triangle")},
 }
 
 
@@ -49,9 +77,11 @@ def mode_of(p: Parser, q: Qualified, name: Token) -> str:
         raise p.error(token, f"a local variable cannot be '{storage}'")
     if storage in ("inout", "buffer"):
         raise p.error(token, f"'{storage}' is only for {'parameters' if storage == 'inout' else 'blocks'}")
-    stages = {"attribute": "vert", "varying": "vert frag", "shared": "comp"}.get(storage)
-    if stages or storage in ("in", "out"):
-        p.require(token, stages or f"vert tesc tese geom frag & {_OLD_IN_OUT}", f"a variable that is '{storage}'")
+    if storage in PAYLOADS:
+        p.require(token, PAYLOADS[storage][1], f"a variable that is '{storage}'")
+        return PAYLOADS[storage][0]
+    if storage in _STORAGE_GATES:
+        p.require(token, _STORAGE_GATES[storage], f"a variable that is '{storage}'")
     return _MODES.get(storage) or ("shader_out" if stage == "vert" else "shader_in")
 
 
@@ -107,7 +137,8 @@ def _place_variable(p: Parser, variable: ir.Variable, value: ir.Rvalue | None) -
 
 def _initial_value(p: Parser, variable: ir.Variable) -> ir.Rvalue:
     name, own = variable.loc, variable.qualifiers
-    if variable.mode not in ("auto", "uniform") or variable.type.is_opaque:
+    is_null = p.token.text == "{" and p.peek().text == "}"
+    if variable.mode not in ("auto", "uniform", "shader_shared" * is_null) or variable.type.is_opaque:
         raise p.error(name, f"'{name.text}' cannot have an initializer")
     value = _parse_initializer(p, variable.type)
     check_whole(p, value)
@@ -131,6 +162,11 @@ def _parse_initializer(p: Parser, type: Type) -> ir.Rvalue:
     if p.token.text != "{":
         return parse_assignment(p)
     brace = p.advance()
+    if p.token.text == "}" and p.language.has("EXT_null_initializer"):
+        p.advance()
+        if is_unsized(type) or not is_numeric(type):
+            raise p.error(brace, f"there is no null {type_name(type)}")
+        return ir.Constant(brace, p.unit.constants.zero(type))
     p.require(brace, PACK420, "an initializer list")
     if not type.count and not isinstance(type, ArrayType):
         raise p.error(brace, f"{type} cannot have an initializer list")
@@ -149,7 +185,7 @@ def _parse_initializer(p: Parser, type: Type) -> ir.Rvalue:
 
 def _qualify(p: Parser, q: Qualified, variable: ir.Variable) -> None:
     name, type, mode = variable.loc, variable.type, variable.mode
-    own = variable.qualifiers = q.layout | q.flags(KEPT) | precision_of(p, q, type, name)
+    own = variable.qualifiers = q.layout | q.flags(KEPT) | q.spirv | precision_of(p, q, type, name)
     for key in _BUILTIN_LAYOUTS.keys() & own.keys():
         p.error(q.places[key], f"'{q.places[key].text}' is only for {_BUILTIN_LAYOUTS[key]}")
     if mode in ir.VARYING_MODES:
@@ -165,15 +201,38 @@ def _qualify(p: Parser, q: Qualified, variable: ir.Variable) -> None:
             varyings.check_feedback_offset(p, name, type, own["xfb_offset"])
     elif mode == "uniform":
         is_image = is_storage_image(types.without_arrays(type))
-        allow_only(p, q, "this uniform", _ANYWHERE, ("uniform",), MEMORY if is_image else ())
+        allow_only(p, q, "this uniform", _ANYWHERE, ("uniform", "nonprivate"), MEMORY if is_image else ())
         _check_uniform(p, q, variable)
     else:
-        extra = ("shared", "coherent", "volatile") if mode == "shader_shared" else ("const",)
-        allow_only(p, q, "this variable", _ANYWHERE, extra)
-        if type.is_opaque:
+        element = types.without_arrays(type)
+        has_access = mode == "shader_shared" or isinstance(element, ReferenceType)
+        allow_only(p, q, "this variable", _ANYWHERE, (q.storage or "const",), MEMORY if has_access else ())
+        check_company(p, variable)
+        if type.is_opaque and (element is not RAY_QUERY or mode != "auto"):
             p.error(name, f"'{name.text}' must be a uniform, since it is {type_name(type)}")
         if "constant_id" in own:
             _check_constant_id(p, variable)
+
+
+def check_company(p: Parser, variable: ir.Variable) -> None:
+    """Whether a shared variable, a payload or a shader record can stand beside the earlier ones."""
+    mode, location = variable.mode, variable.number("location", -1)
+    if mode == "auto":
+        return
+    for other in p.unit.variables:
+        problem = ""
+        if other.mode == mode and mode in _ONLY_ONE:
+            problem = "a shader can have only one variable of this kind"
+        elif other.mode == mode == "shader_shared" and is_block(other.type) != is_block(variable.type):
+            problem = "if one shared variable is in a block, all must be"
+        elif (
+            other.mode.removesuffix("_in") == mode.removesuffix("_in")
+            and location >= 0
+            and other.number("location", -1) == location
+        ):
+            problem = f"location {location} is used twice"
+        if problem:
+            raise p.error(variable.loc, problem, note(other.loc, "the other is here"))
 
 
 def _check_constant_id(p: Parser, variable: ir.Variable) -> None:
@@ -200,7 +259,9 @@ def _check_uniform(p: Parser, q: Qualified, variable: ir.Variable) -> None:
         p.error(q.places[key], f"layout qualifier '{q.places[key].text}' cannot be on {type_name(type)}")
     if "location" in own:
         p.require(q.places["location"], "430 es310 ARB_explicit_uniform_location", "a location on a uniform")
-    if p.language.is_vulkan and (not element.is_opaque or element.depth or element is ATOMIC_UINT):
+    if element is RAY_QUERY:
+        p.error(name, "a ray query cannot be a uniform")
+    elif p.language.is_vulkan and (not element.is_opaque or element.depth or element is ATOMIC_UINT):
         p.error(name, f"in Vulkan a uniform {type_name(type)} must be in a block; only images and samplers stand alone")
     elif is_subpass and "input_attachment_index" not in own:
         p.error(name, "a subpass input needs an input_attachment_index")
@@ -279,7 +340,7 @@ def _requalify_builtin(p: Parser, q: Qualified, name: Token, old: ir.Variable) -
     for key in q.layout:
         if _BUILTIN_LAYOUTS.get(key, text if key.startswith("xfb") or key == "stream" else "") != text:
             p.error(q.places[key], f"'{q.places[key].text}' cannot be on {text}")
-    if old.mode == "shader_out" and text in PER_VERTEX and "shader_out" in p.per_vertex:
+    if old.mode == "shader_out" and text in PER_VERTEX and "" in p.per_vertex:
         p.error(name, f"'{text}' cannot be redeclared after gl_PerVertex")
     varyings.check_qualifiers(p, q, old.mode)
     old.qualifiers |= q.flags(KEPT) | {key: value for key, value in q.layout.items() if key not in _BUILTIN_LAYOUTS}

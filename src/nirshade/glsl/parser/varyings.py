@@ -12,7 +12,7 @@ from nirshade.glsl.parser import predeclared
 from nirshade.glsl.parser.qualifiers import AUXILIARIES, INTERPOLATIONS, Qualified, allow_only, place
 from nirshade.glsl.parser.state import Parser
 from nirshade.glsl.tokens import Token
-from nirshade.glsl.typenames import component_count, has_scalar, is_unsized, leaves, scalar_of, type_name
+from nirshade.glsl.typenames import component_count, has_scalar, is_numeric, is_unsized, leaves, scalar_of, type_name
 from nirshade.nir import types
 from nirshade.nir.layout import round_up
 from nirshade.nir.types import ArrayType, MatrixType, StructType, Type
@@ -20,6 +20,11 @@ from nirshade.nir.types import ArrayType, MatrixType, StructType, Type
 _SEPARATE: Final = "410 es310 ARB_separate_shader_objects KHR_vulkan_glsl"
 _ATTRIBUTE_LOCATIONS: Final = "330 es300 ARB_explicit_attrib_location KHR_vulkan_glsl"
 _MOST: Final = {"vertices": "PatchVertices", "max_vertices": "GeometryOutputVertices", "invocations": "PatchVertices"}
+_ONLY_ON: Final = {
+    "patch": [("tesc", "shader_out"), ("tese", "shader_in")],
+    "perprimitiveEXT": [("mesh", "shader_out"), ("frag", "shader_in")],
+    "pervertexEXT": [("frag", "shader_in")],
+}
 
 
 def describe(p: Parser, mode: str) -> str:
@@ -33,8 +38,7 @@ def faces_api(p: Parser, mode: str) -> bool:
 
 def check_qualifiers(p: Parser, q: Qualified, mode: str) -> None:
     for word in q.flags(INTERPOLATIONS, AUXILIARIES):
-        is_patch_end = (p.unit.stage, mode) in (("tesc", "shader_out"), ("tese", "shader_in"))
-        if faces_api(p, mode) or (word == "patch" and not is_patch_end):
+        if faces_api(p, mode) or (word in _ONLY_ON and (p.unit.stage, mode) not in _ONLY_ON[word]):
             p.error(q.words[word], f"{describe(p, mode)} cannot be '{word}'")
         elif q.storage == "varying" and word != "centroid":
             p.error(q.words[word], f"'{word}' goes with 'in' or 'out', not with 'varying'")
@@ -57,7 +61,7 @@ def check_type(p: Parser, name: Token, type: Type, mode: str, own: ir.QualifierM
     is_wide = has_scalar(type, "", 64)
     is_nested = isinstance(type, ArrayType) and type.element.depth > 0
     if (
-        type.is_opaque
+        not is_numeric(type)
         or has_scalar(type, "bool")
         or has_scalar(type, "", 8)
         or (is_struct and faces_api(p, mode))
@@ -73,7 +77,7 @@ def check_type(p: Parser, name: Token, type: Type, mode: str, own: ir.QualifierM
         p.require(name, "410 ARB_vertex_attrib_64bit float64_types", f"{type} as {what}")
     is_interpolated = p.unit.stage == "frag" and mode == "shader_in"
     is_interpolated |= p.language.is_es and p.language.version == 300 and (p.unit.stage, mode) == ("vert", "shader_out")
-    if is_interpolated and (has_integers or is_wide) and "flat" not in own:
+    if is_interpolated and (has_integers or is_wide) and not own.keys() & {"flat", "pervertexEXT", "perprimitiveEXT"}:
         p.error(name, f"'{name.text}' must be flat, since {type} cannot be interpolated")
     if "location_frac" in own:
         _check_component(p, name, element, own, is_member)
@@ -104,7 +108,7 @@ def vertex_type(p: Parser, variable: ir.Variable) -> Type:
     if not isinstance(type, ArrayType):
         raise p.error(variable.loc, f"{describe(p, variable.mode)} must be an array, with an element for each vertex")
     _size_for_vertices(p, variable, variable.loc)
-    if type.count and not predeclared.vertex_count(p.unit, variable.mode):
+    if type.count and not predeclared.size_of(p.unit, variable) and p.unit.stage != "mesh":
         for other in p.unit.variables:
             is_alike = other.mode == variable.mode and predeclared.is_per_vertex(p.unit.stage, other)
             if is_alike and other.type.count not in (0, type.count):
@@ -113,7 +117,7 @@ def vertex_type(p: Parser, variable: ir.Variable) -> Type:
 
 
 def _size_for_vertices(p: Parser, variable: ir.Variable, loc: Token) -> None:
-    type, count = variable.type, predeclared.vertex_count(p.unit, variable.mode)
+    type, count = variable.type, predeclared.size_of(p.unit, variable)
     if count and isinstance(type, ArrayType):
         if type.count not in (0, count) or variable.lengths.get(ir.OUTER, 0) > count:
             size = type.count or variable.lengths[ir.OUTER]
@@ -123,7 +127,11 @@ def _size_for_vertices(p: Parser, variable: ir.Variable, loc: Token) -> None:
 
 def declare_defaults(p: Parser, q: Qualified, token: Token) -> None:
     """`layout(...) in;` and its kin."""
-    if q.storage not in ("in", "out", "uniform", "buffer"):
+    if not q.storage and [name for _, name, _ in q.ids] == ["primitive_culling"]:
+        place(p, q, "layout", "default")
+        p.unit.declare(token, predeclared.FLAG_CAPABILITIES["EXT_ray_flags_primitive_culling"])
+        return
+    if q.storage not in ("in", "out", "uniform", "buffer", "shared"):
         raise p.unexpected("a type")
     allow_only(p, q, "a default", ("layout", q.storage))
     place(p, q, q.storage, "default")
@@ -135,7 +143,7 @@ def declare_defaults(p: Parser, q: Qualified, token: Token) -> None:
             p.defaults[q.storage][key] = value
         elif key != "xfb_stride":
             set_stage_layout(p, q.places[key], key, value)
-    if "vertices" in q.layout or "input_primitive" in q.layout:
+    if q.layout.keys() & {"vertices", "input_primitive", "max_vertices", "max_primitives"}:
         for variable in p.unit.variables:
             if variable.mode in ir.VARYING_MODES and predeclared.is_per_vertex(p.unit.stage, variable):
                 _size_for_vertices(p, variable, token)
@@ -150,7 +158,7 @@ def set_stage_layout(p: Parser, token: Token, key: str, value: int | str | None)
         most = limit(_MOST[key]) if key in _MOST else limit("ComputeWorkGroupSize", "xyz".index(key[-1]))
         if not least <= value <= most:
             raise p.error(token, f"'{key}' must be from {least} to {most}, not {value}")
-    unit.layout[key], unit.layout_places[key] = value, token
+    unit.declare(token, key, value)
     if key.startswith("local_size"):
         predeclared.workgroup_extent(p, token, key[len("local_size_")])
 

@@ -22,6 +22,14 @@ PRAGMA_STAGES: Final = {
     "geometry": "geom",
     "fragment": "frag",
     "compute": "comp",
+    "task": "task",
+    "mesh": "mesh",
+    "raygen": "rgen",
+    "intersect": "rint",
+    "anyhit": "rahit",
+    "closest": "rchit",
+    "miss": "rmiss",
+    "callable": "rcall",
 }
 _CONDITIONALS: Final = ("if", "ifdef", "ifndef", "elif", "else", "endif")
 _OTHERS: Final = ("define", "undef", "include", "version", "extension", "pragma", "line", "error")
@@ -214,9 +222,13 @@ class Preprocessor:
         else:
             self.log.error(keyword, f"unknown directive #{name}{suggestion(name, _CONDITIONALS + _OTHERS)}")
 
+    def _has_named(self, *extensions: str) -> bool:
+        return any([token.text[3:] in extensions for directive in self.directives for token in directive.tokens])
+
     def _change_macro(self, keyword: Token, name: Token, rest: list[Token]) -> None:
         text = name.text
-        if text.startswith("GL_") or text in ("defined", "__LINE__", "__FILE__", "__VERSION__"):
+        is_reserved = text.startswith("GL_") and not self._has_named("EXT_spirv_intrinsics")  # whose headers do that
+        if is_reserved or text in ("defined", "__LINE__", "__FILE__", "__VERSION__"):
             self.log.error(name, f"the name '{text}' is reserved, so #{keyword.text} cannot change it")
         elif keyword.text == "define":
             self.macros.define(name, rest)
@@ -287,8 +299,7 @@ class Preprocessor:
         if not 0 <= number < 1 << 31:
             raise self.log.fatal(rest[0], f"{number} is not a line number")
         if operands.rest[-1].kind == STRING:
-            named = any(t.text[3:] in _FILE_NAMES.split() for directive in self.directives for t in directive.tokens)
-            if self.language.is_opengl and not named:
+            if self.language.is_opengl and not self._has_named(*_FILE_NAMES.split()):
                 self.log.error(operands.rest[-1], f"a file name in #line {self.language.lack(_FILE_NAMES)}")
             lexer.file = operands.rest.pop().text[1:-1]
         elif operands.rest[-1].kind != END:

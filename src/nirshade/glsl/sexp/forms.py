@@ -66,7 +66,7 @@ FORMS: Final = [
     Form("loop", ir.Loop, "body:body continue:word step:body hints:numbers"),
     Form("switch", ir.Switch, "selector cases:cases"),
     Form("switch", ir.Switch, "selector cases:cases hints:numbers"),
-    *[Form(kind, ir.Jump, "") for kind in ("break", "continue", "return", "discard", "terminate", "demote")],
+    *[Form(kind, ir.Jump, "") for kind in "break continue return discard terminate demote unreachable".split()],
     Form("return", ir.Jump, "value"),
     Form("discard", ir.Jump, "condition"),
     Form("barrier", ir.Call, ""),
@@ -136,5 +136,6 @@ STATEMENT_CALLS: Final = {
     "emit-vertex": ["EmitVertex", "EmitStreamVertex"],
     "end-primitive": ["EndPrimitive", "EndStreamPrimitive"],
 }
+FORMAT_VERSION: Final = 1  # which is also that of text that gives none
 # What `(shader ...)` holds. A dump from Mesa has none, and so takes them from the options.
 HEADER: Final = ("stage", "version", "is_es", "is_opengl", "has_precise", "entry_point")

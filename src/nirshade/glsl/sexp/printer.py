@@ -12,7 +12,7 @@ from nirshade.glsl.typenames import scalar_of, type_name
 from nirshade.nir import ir as nir
 from nirshade.nir import scalars, types
 from nirshade.nir.builtins import is_system_value
-from nirshade.nir.types import ArrayType, StructType, Type
+from nirshade.nir.types import ArrayType, CooperativeMatrixType, ReferenceType, StructType, Type
 
 _MESA_OPERATORS: Final = {glsl: mesa for mesa, glsl in forms.OPERATORS.items()}
 _BY_ARITY: Final = {key: mesa for mesa, key in forms.BY_ARITY.items()}
@@ -25,11 +25,13 @@ def print_unit(unit: ir.Unit) -> str:
 
 
 def _qualifiers(own: ir.QualifierMap) -> list[str]:
-    return [key if value is None else f"{key}={value}" for key, value in sorted(own.items())]
+    """Only what spirv_decorate_string gives can be any text, so that is in hex."""
+    words = {k: f"x{v.encode().hex()}" if isinstance(v, str) and k[0].isupper() else v for k, v in own.items()}
+    return [key if value is None else f"{key}={value}" for key, value in sorted(words.items())]
 
 
 def _letter(type: Type) -> str:
-    scalar = scalar_of(type)
+    scalar = type.element if isinstance(type, CooperativeMatrixType) else scalar_of(type)
     return (
         "d" if scalar is types.DOUBLE else scalar.base[0] + ("" if scalar.bit_size in (1, 32) else str(scalar.bit_size))
     )
@@ -58,8 +60,13 @@ class _Printer:
         own: ir.QualifierMap = {key: getattr(unit, key) for key in forms.HEADER if getattr(unit, key)}
         own = {key: None if value is True else value for key, value in own.items()}
         own["spirv"] = f"{unit.spirv_version[0]}.{unit.spirv_version[1]}"
+        own["format"] = forms.FORMAT_VERSION
         lines = [f"(shader ({' '.join(_qualifiers(own))}) ({' '.join(_qualifiers(unit.layout))}))"]
-        for node in [*unit.variables, *unit.initializers]:
+        for variable in unit.variables:
+            self._add(lines, self.node(variable, ""))
+        for reference, referent in unit.referents.items():
+            self._add(lines, f"(referent {self.type(reference)} {self.type(referent)})")
+        for node in unit.initializers:
             self._add(lines, self.node(node, ""))
         for signature in unit.signatures:
             params = "".join([f"\n      {self.node(param, '')}" for param in signature.params])
@@ -88,6 +95,12 @@ class _Printer:
             return (
                 f"(array {' '.join([self.type(type.element), str(type.count), *[self.name(v, v.name) for v in spec]])})"
             )
+        if isinstance(type, ReferenceType):
+            return f"(reference {type.name})"
+        if isinstance(type, CooperativeMatrixType):
+            lengths = self.unit.spec_lengths
+            shape = [str(n) if at < 0 else f"({n} {self.name(lengths[at], lengths[at].name)})" for n, at in type.shape]
+            return f"(coopmat {' '.join([type.element.name, *shape])})"
         if not isinstance(type, StructType):
             return type_name(type)
         if type not in self.names:
@@ -174,7 +187,7 @@ class _Printer:
             assert isinstance(variable, ir.Variable)
             return self.name(variable, variable.name)
         if isinstance(value, ir.Signature):
-            return f"__builtin_{value.name}" if value.is_builtin else value.name
+            return f"__builtin_{value.name}" if value.is_builtin and not value.qualifiers else value.name
         if isinstance(node, ir.Expression):
             if node.op in ("convert", "bitcast"):
                 return f"{'bitcast_' * (node.op == 'bitcast')}{_letter(node.sources[0].type)}2{_letter(node.type)}"

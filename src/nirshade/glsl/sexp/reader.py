@@ -26,6 +26,7 @@ from nirshade.nir.validate import validate
 
 _CONVERSION: Final = re.compile(r"(bitcast_)?[fdiub]\d*2[fdiub]\d*")
 _ARITIES: Final = {"csel": 3, "vector_insert": 3, "construct": 0, "combine": 2, "vector_extract": 2}
+_ARITIES.update({f"dot{packed}{form}EXT": 2 + bool(form) for packed in ("", "Packed4x8") for form in ("", "AccSat")})
 _BINARY: Final = ("*", "matrixCompMult", "dot", "^^", "all_equal", "any_nequal", "carry", "borrow", "imul_high")
 # A dump does not name its stage, but it declares these.
 _TELLTALES: Final = {"gl_FragCoord": "frag", "gl_VertexID": "vert", "gl_LocalInvocationID": "comp"}
@@ -81,6 +82,9 @@ class _Reader(Terms):
         if self.is_mesa:  # its functions may use temporaries that are global
             unit.variables += [node for node in unit.initializers if isinstance(node, ir.Variable)]
             unit.initializers[:] = [node for node in unit.initializers if not isinstance(node, ir.Variable)]
+        for reference, item in self.references.items():
+            if reference not in unit.referents:
+                raise self.log.fatal(item.token, f"expected a (referent (reference {reference}) TYPE)")
         for call in self.calls:
             given = tuple([argument.type for argument in call.arguments])
             found = [s for s in unit.signatures if s.name == call.callee.name and s.types == given]
@@ -92,6 +96,9 @@ class _Reader(Terms):
         unit, self.is_mesa = self.unit, False
         _, fields, layout = self.items(item, "(shader (FIELD...) (LAYOUT...))", 3)
         own = self.pairs(fields)
+        if own.get("format", forms.FORMAT_VERSION) != forms.FORMAT_VERSION:
+            message = f"this release reads format version {forms.FORMAT_VERSION}; a newer one wrote this text"
+            raise self.log.fatal(fields.token, message)
         for key in forms.HEADER:
             old = getattr(unit, key)
             new = key in own if isinstance(old, bool) else own.get(key, old)
@@ -121,7 +128,8 @@ class _Reader(Terms):
             if len(declared) != len(params):
                 raise self.expected(parts[at], "declarations that are in, const_in, out or inout")
             signature = ir.Signature(name.token, self.word(name, "a function's name"), self.type(parts[1]), declared)
-            signature.qualifiers = {key: None for part in parts[2:at] for key in self.qualifiers(part)}
+            signature.qualifiers = {k: v for part in parts[2:at] for k, v in self.qualifiers(part).items()}
+            signature.is_builtin = "spirv_instruction" in signature.qualifiers
             signature.body = self._body(parts[-1]) if len(parts) > at + 1 else None
             self.unit.signatures.append(signature)
             self.variables = outer
@@ -137,6 +145,11 @@ class _Reader(Terms):
         last = self.body[-1] if self.body else None
         if item.head == "struct":
             self.define_struct(item)
+        elif item.head == "referent":
+            _, reference, referent = self.items(item, "(referent (reference NAME) TYPE)", 3)
+            if reference.head != "reference":
+                raise self.expected(reference, "(reference NAME)")
+            self.unit.referents[self.type(reference)] = self.type(referent)
         elif item.head == "constant" and self.is_mesa:  # a known value trails its declaration
             last = last if isinstance(last, ir.Variable) else self.unit.variables[-1] if self.unit.variables else None
             value = self._rvalue(item)
@@ -146,6 +159,8 @@ class _Reader(Terms):
             node = self._node(item if item.items is not None else Item(item.token, [item]), False)
             for place in flow.written(node):
                 variable = ir.root(place)
+                if ir.followed(place) is not None:
+                    continue
                 if variable is None or (variable.is_value and isinstance(node, ir.Assign)):
                     raise self.log.fatal(place.loc, "expected a part of a variable that can be written")
                 variable.is_written = True
@@ -268,9 +283,10 @@ class _Reader(Terms):
             loc, name, result.type if result else types.VOID, [functions.parameter("", t) for t in given]
         )
         call = ir.Call(loc, assumed, result, arguments)
-        if name == "__builtin_debugPrintfEXT":
-            assumed.name, assumed.is_builtin = "debugPrintfEXT", True
-        elif name.startswith(("__builtin_", "__intrinsic_")):
+        if name.startswith(("__builtin_", "__intrinsic_")):
+            fitted = functions.open_signature(name.removeprefix("__builtin_"), given)
+            if fitted is not None:
+                return self._finish_call(call, fitted)
             for glsl in forms.INTRINSICS.get(name.removeprefix("__intrinsic_"), [name.removeprefix("__builtin_")]):
                 image = given[0] if given and glsl in textures.IMAGE_FUNCTIONS else None
                 for signature, _ in (
@@ -279,8 +295,7 @@ class _Reader(Terms):
                     if signature.types == given:
                         return self._finish_call(call, signature)
             raise self.log.fatal(loc, f"expected an intrinsic that is known, not {name}({', '.join(map(str, given))})")
-        else:
-            self.calls.append(call)
+        self.calls.append(call)
         return call
 
     def _finish_call(self, call: ir.Call, callee: ir.Signature) -> ir.Call:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Final
 
 from nirshade.glsl import ir
@@ -18,9 +19,12 @@ from nirshade.nir.formats import FORMATS
 from nirshade.nir.qualifiers import Qualifiers
 from nirshade.nir.types import Member, StructType, Type
 
-_FLAGS: Final = (*KEPT, *PRECISIONS, *ir.MODES, *"sys block row_major push_constant derived runtime_sized".split())
+_OTHER_FLAGS: Final = "sys block row_major push_constant derived runtime_sized place spirv_literal spirv_needs".split()
+_WORDS: Final = ("builtin", "spirv_instruction", "spirv_needs")
+_FLAGS: Final = (*KEPT, *PRECISIONS, *ir.MODES, *_OTHER_FLAGS)
 _NUMBERS: Final = """location location_frac index binding descriptor_set offset align input_attachment_index constant_id
-    xfb_buffer xfb_stride xfb_offset stream gathered definition""".split()
+    xfb_buffer xfb_stride xfb_offset stream gathered definition buffer_reference_align""".split()
+_HEX: Final = re.compile("x(?:[0-9a-f]{2})*")
 _CHOICES: Final = {"format": list(FORMATS), "packing": ["std140", "std430", "scalar"]}
 # Mesa's words that are ours under another name, or that mean nothing here.
 _MESA: Final = {
@@ -44,6 +48,7 @@ class Terms(Syntax):
         self.is_mesa = True
         self.structs: dict[str, Type] = {}
         self.variables: dict[str, ir.Variable] = {}
+        self.references: dict[Type, Item] = {}  # where each was first named
 
     def variable(self, item: Item) -> ir.Variable:
         name = self.word(item, "a variable's name")
@@ -54,20 +59,22 @@ class Terms(Syntax):
         return self.variables[name]
 
     def type(self, item: Item) -> Type:
+        if item.head == "reference":
+            reference = types.reference(self.word(self.items(item, "(reference NAME)", 2)[1], "a name"))
+            self.references.setdefault(reference, item)
+            return reference
+        if item.head == "coopmat":
+            parts = self.items(item, "(coopmat TYPE SCOPE ROWS COLUMNS USE)", 6)
+            shape = [self._extent(part.items or [part]) for part in parts[2:]]
+            return types.cooperative_matrix(self.type(parts[1]), tuple(shape))
         if item.items is not None:
             parts = self.items(
                 item, "a type's name or (array TYPE LENGTH)", *((3, 4) if item.head == "array" else (-1,))
             )
-            element, spec = self.type(parts[1]), -1
+            element, (count, spec) = self.type(parts[1]), self._extent(parts[2:])
             if element is types.VOID:
                 raise self.expected(parts[1], "the type of an element")
-            if len(parts) == 4:
-                length = self.variable(parts[3])
-                if length.mode != "spec_constant":
-                    raise self.expected(parts[3], "a specialization constant")
-                self.unit.spec_lengths += [length] * (length not in self.unit.spec_lengths)
-                spec = self.unit.spec_lengths.index(length)
-            return types.array(element, self.integer(parts[2], "a length"), 0, spec)
+            return types.array(element, count, 0, spec)
         name = item.token.text
         if name in self.structs or name in TYPE_NAMES:
             return self.structs.get(name) or named_type(name)[0]
@@ -78,6 +85,17 @@ class Terms(Syntax):
             or "; Mesa's dumps leave out structs and blocks, so add (struct () NAME (() TYPE MEMBER)...)"
         )
         raise self.log.fatal(item.token, f"expected a type that is defined, not '{name}'{hint}")
+
+    def _extent(self, parts: list[Item]) -> tuple[int, int]:
+        """A number, and maybe the specialization constant whose default it is."""
+        count = self.integer(parts[0], "a length")
+        if len(parts) == 1:
+            return count, -1
+        length = self.variable(parts[1])
+        if length.mode != "spec_constant":
+            raise self.expected(parts[1], "a specialization constant")
+        self.unit.spec_lengths += [length] * (length not in self.unit.spec_lengths)
+        return count, self.unit.spec_lengths.index(length)
 
     def define_struct(self, item: Item) -> None:
         parts = item.items or []
@@ -106,9 +124,12 @@ class Terms(Syntax):
                 key, equals, value = f"{_MESA.get(key, key)}{equals}{value}".partition("=")
                 if not key or (key == "format" and value not in FORMATS):  # its number differs between releases
                     continue
-            if key in _NUMBERS and value.isdecimal() and len(value) < 11 and int(value) < 1 << 32:
+            is_decoration = key[:1].isupper() and not self.is_mesa  # from spirv_decorate
+            if (key in _NUMBERS or is_decoration) and value.isdecimal() and len(value) < 11 and int(value) < 1 << 32:
                 own[key] = int(value)
-            elif (key in _FLAGS and not equals) or value in _CHOICES.get(key, []) or (key == "builtin" and value):
+            elif is_decoration and _HEX.fullmatch(value):
+                own[key] = bytes.fromhex(value[1:]).decode(errors="replace")
+            elif value in _CHOICES.get(key, []) or (key in _WORDS if value else key in _FLAGS or is_decoration):
                 own[key] = value or None
             else:
                 raise self.expected(part, "a qualifier")

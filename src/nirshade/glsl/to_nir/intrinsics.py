@@ -11,18 +11,21 @@ from nirshade.glsl.to_nir.rvalues import Rvalues
 from nirshade.nir import intrinsics, texture, types
 from nirshade.nir.expr import Expr
 from nirshade.nir.intrinsics import SCOPE_SUBGROUP, SCOPE_WORKGROUP
-from nirshade.nir.ir import Value
+from nirshade.nir.ir import VOLATILE, Constant, Value
 from nirshade.nir.op import OPS
 from nirshade.nir.types import Type
 
 # SPIR-V's scopes and memory semantics.
 _DEVICE: Final = 1
 _INVOCATION: Final = 4
+_QUEUE_FAMILY: Final = 5
 _ORDERED: Final = 0x8
 _BUFFERS: Final = 0x40
 _SHARED: Final = 0x100
 _COUNTERS: Final = 0x400
 _IMAGES: Final = 0x800
+_OUTPUTS: Final = 0x1000
+_VOLATILE: Final = 0x8000
 _ALL: Final = _BUFFERS | _SHARED | _IMAGES
 
 # The intrinsic, its indices, and maybe a constant last source.
@@ -75,7 +78,13 @@ _COMBINERS: Final = {
     "Increment": "- inc inc -",
     "Decrement": "- dec dec -",
     "Counter": "- load load -",
+    "Load": "load load load -",
+    "Store": "store store store -",
 }
+_FOREIGN: Final = tuple(
+    """rayQuery traceRay executeCallable reportIntersection ignoreIntersection terminateRay SetMeshOutputs EmitMeshTasks
+    coopMat clockRealtime assume expect""".split()
+)
 # Which part of the pair is the result, and which goes to each out parameter.
 _PAIRS: Final = {
     **dict.fromkeys(["modf", "frexp", "uaddCarry", "usubBorrow"], (0, [1])),
@@ -87,10 +96,14 @@ def lower_intrinsic(r: Rvalues, call: ir.Call) -> tuple[Value, list[Value]]:
     """Gives the result, and a value for each out parameter."""
     b, name, type = r.b, call.callee.name.removesuffix("ARB"), call.callee.result
     arguments = [arg for param, arg in zip(call.callee.params, call.arguments, strict=True) if param.mode != "out"]
+    if name.startswith(_FOREIGN) or "spirv_instruction" in call.callee.qualifiers:
+        from nirshade.glsl.to_nir.foreign import lower_foreign  # here, since most shaders start faster without it
+
+        return lower_foreign(r, call)
     if name.startswith(("image", "sparseImage", "subpass")):
         return _image(r, name, type, r.pointer(arguments[0]), [r.value(argument) for argument in arguments[1:]])
     if name.startswith("atomic"):
-        old = _atomic(r, name, type, [r.pointer(arguments[0]), *[r.value(argument) for argument in arguments[1:]]], "")
+        old = _atomic(r, name, type, [r.pointer(arguments[0])], [r.value(argument) for argument in arguments[1:]])
         return (Expr(b, old) - 1).value if name.endswith("Decrement") else old, []
     if name.startswith("interpolateAt"):
         return _interpolate(r, f"interp_deref_at_{name[13:].lower()}", arguments[0], arguments[1:]), []
@@ -100,11 +113,17 @@ def lower_intrinsic(r: Rvalues, call: ir.Call) -> tuple[Value, list[Value]]:
         parts = b.parts(b.emit(alu_op(name, srcs), pair_type(srcs[0].type, second), srcs))
         return parts[_PAIRS[name][0]], [parts[i] for i in _PAIRS[name][1]]
     if name == "barrier" and r.shared.unit.stage == "tesc":
-        return b.emit(intrinsics.BARRIER, type, [], (SCOPE_WORKGROUP, _INVOCATION, 0)), []
+        memory = (SCOPE_WORKGROUP, _ORDERED | _OUTPUTS) if r.shared.has_vulkan_model else (_INVOCATION, 0)
+        return b.emit(intrinsics.BARRIER, type, [], (SCOPE_WORKGROUP, *memory)), []
+    if name.endswith("Barrier") and srcs:
+        barrier = intrinsics.BARRIER if name == "controlBarrier" else intrinsics.MEMORY_BARRIER
+        return b.emit(barrier, type, [], _order(srcs, len(srcs) - 2)), []
     if name in _DIRECT:
         op, indices, last = _DIRECT[name]
         if name == "memoryBarrierAtomicCounter" and r.shared.unit.is_opengl:
             indices = (_DEVICE, _ORDERED | _COUNTERS)
+        elif name.startswith("memoryBarrier") and r.shared.has_vulkan_model:
+            indices = (_QUEUE_FAMILY, indices[1])
         return b.emit(OPS[op], type, srcs if last is None else [*srcs, b.uint(last)], indices), []
     scan = intrinsics.SCANS[1 if "Inclusive" in name else 2 if "Exclusive" in name else 0]
     return b.emit(scan, type, srcs, (SCOPE_SUBGROUP, intrinsics.REDUCTION_OP.words.index(_combiner(name, type)))), []
@@ -117,12 +136,23 @@ def _combiner(name: str, type: Type) -> str:
     raise InvalidIRError(f"{name} is not an intrinsic")
 
 
-def _atomic(r: Rvalues, name: str, type: Type, srcs: list[Value], prefix: str) -> Value:
-    op = _combiner(name, type)
-    indices = (intrinsics.ATOMIC_OP.words.index(op), _DEVICE, 0)
-    if op == "cmpxchg":
-        return r.b.emit(OPS[f"{prefix}deref_atomic_swap"], type, srcs, (*indices, 0))
-    return r.b.emit(OPS[f"{prefix}deref_atomic"], type, srcs, indices)
+def _order(srcs: list[Value], scopes: int) -> tuple[int, ...]:
+    """After its scopes, GLSL has each of SPIR-V's semantics as two arguments."""
+    numbers = [src.bits for src in srcs if isinstance(src, Constant)]
+    if len(numbers) < len(srcs):
+        raise InvalidIRError("a scope and its semantics must be constants")
+    return (*numbers[:scopes], *[numbers[i] | numbers[i + 1] for i in range(scopes, len(numbers), 2)])
+
+
+def _atomic(r: Rvalues, name: str, type: Type, place: list[Value], rest: list[Value]) -> Value:
+    op = _combiner(name, rest[0].type if type is types.VOID else type)
+    number, is_swap = intrinsics.ATOMIC_OP.words.index(op), op == "cmpxchg"
+    count = intrinsics.ATOMIC_OPS[number].operands
+    default = (_QUEUE_FAMILY if r.shared.has_vulkan_model else _DEVICE, *[0] * (1 + is_swap))
+    scope, *semantics = _order(rest[count:], 1) or default
+    volatile = _VOLATILE if r.accesses.get(place[0], 0) & VOLATILE else 0
+    intrinsic = OPS[f"{'image_' * (len(place) > 1)}deref_atomic{'_swap' * is_swap}"]
+    return r.b.emit(intrinsic, type, place + rest[:count], (number, scope, *[one | volatile for one in semantics]))
 
 
 def _interpolate(r: Rvalues, op: str, interpolant: ir.Rvalue, rest: list[ir.Rvalue]) -> Value:
@@ -138,7 +168,7 @@ def _interpolate(r: Rvalues, op: str, interpolant: ir.Rvalue, rest: list[ir.Rval
 
 def _image(r: Rvalues, name: str, type: Type, deref: Value, rest: list[Value]) -> tuple[Value, list[Value]]:
     b, image = r.b, texture.image_of(deref)
-    lod = b.shader.zero(types.INT)
+    lod, flags = b.shader.zero(types.INT), r.accesses.get(deref, 0)
     if name == "imageSize":
         return b.emit(intrinsics.IMAGE_SIZE, type, [deref, lod]), []
     if name == "imageSamples":
@@ -146,12 +176,12 @@ def _image(r: Rvalues, name: str, type: Type, deref: Value, rest: list[Value]) -
     coord = b.shader.zero(types.INT.resized(2)) if name == "subpassLoad" else rest.pop(0)
     place = [deref, coord, rest.pop(0) if image.is_multisample else b.shader.undef(types.INT)]
     if name == "imageStore":
-        return b.emit(intrinsics.IMAGE_STORE, type, [*place, rest[0], lod]), []
+        return b.emit(intrinsics.IMAGE_STORE, type, [*place, rest[0], lod], (), flags), []
     if name == "sparseImageLoad":
         code, texel = b.parts(
-            b.emit(intrinsics.IMAGE_SPARSE_LOAD, pair_type(type, image.texel.resized(4)), [*place, lod])
+            b.emit(intrinsics.IMAGE_SPARSE_LOAD, pair_type(type, image.texel.resized(4)), [*place, lod], (), flags)
         )
         return code, [texel]
-    if name.endswith("Load"):
-        return b.emit(intrinsics.IMAGE_LOAD, type, [*place, lod]), []
-    return _atomic(r, name, type, place + rest, "image_"), []
+    if "Atomic" in name:
+        return _atomic(r, name, type, place, rest), []
+    return b.emit(intrinsics.IMAGE_LOAD, type, [*place, lod], (), flags), []

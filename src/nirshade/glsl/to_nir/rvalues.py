@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import Final
 
 from nirshade.errors import InvalidIRError
 from nirshade.glsl import ir
 from nirshade.glsl.builtins.textures import has_levels
 from nirshade.glsl.operations import apply
+from nirshade.glsl.to_nir import accesses
 from nirshade.glsl.to_nir.variables import Globals, decorations, is_constant
-from nirshade.nir import intrinsics, modes, structure, texture, types
+from nirshade.nir import access, intrinsics, modes, structure, texture, types
 from nirshade.nir import ir as nir
 from nirshade.nir.builder import Builder, non_uniform
 from nirshade.nir.expr import Expr
@@ -18,6 +20,7 @@ from nirshade.nir.op import OPS
 from nirshade.nir.types import StructType, Type
 
 _PRIVATE: Final = (modes.FUNCTION_TEMP, modes.SHADER_TEMP)
+_MEMORY: Final = (modes.MEM_SSBO, modes.MEM_GLOBAL, modes.MEM_SHARED, modes.MEM_UBO, modes.IMAGE)
 # Their results are highp, whatever their operands are.
 _HIGHP: Final = ("bitcast", "bitfieldReverse", "ldexp", "bitfieldInsert", "convert", "nonuniformEXT", "<<")
 
@@ -30,6 +33,7 @@ class Rvalues:
         self.b = b
         self.function = function
         self.values: dict[ir.Variable, Value] = {}
+        self.accesses: dict[Value, int] = {}  # the flags for a load or store through each pointer that has any
         self.exact = 0
 
     def local(self, name: str, type: Type, own: ir.QualifierMap | None = None) -> nir.Variable:
@@ -56,24 +60,28 @@ class Rvalues:
                 return False
             node = node.base
         if not isinstance(node, ir.VarRef):
-            return False
+            return ir.followed(node) is not None
         return not (node.variable.is_value or node.variable.mode == "spec_constant" or is_constant(node.variable))
 
     def pointer(self, node: ir.Rvalue) -> Value:
         """To the place itself if it is one, and otherwise to a copy."""
         b = self.b
         if isinstance(node, ir.VarRef) and self.is_stored(node):
-            return self.variable(node.variable)
-        if isinstance(node, ir.RecordRef):
-            return b.deref_child(self.pointer(node.base), node.member)
-        if isinstance(node, ir.ArrayRef):
-            return b.deref_array(self.pointer(node.base), self.value(node.index))
-        if isinstance(node, ir.Swizzle) and len(node.picks) == 1:
-            return (
-                b.deref_child(self.pointer(node.base), node.picks[0])
-                if node.base.type.count
-                else self.pointer(node.base)
+            variable = node.variable
+            own = (
+                ["workgroupcoherent", *variable.qualifiers] if variable.mode == "shader_shared" else variable.qualifiers
             )
+            return self._qualify(self.variable(variable), own)
+        if isinstance(node, ir.RecordRef):
+            child = self._descend(b.deref_child(self.pointer(node.base), node.member))
+            return self._qualify(child, node.field.qualifiers.items)
+        if isinstance(node, ir.ArrayRef):
+            return self._descend(b.deref_array(self.pointer(node.base), self.value(node.index)))
+        if isinstance(node, ir.Swizzle) and len(node.picks) == 1:
+            whole = self.pointer(node.base)
+            return self._descend(b.deref_child(whole, node.picks[0])) if node.base.type.count else whole
+        if isinstance(node, ir.Expression) and node.op == "deref":
+            return self._qualify(self._follow(self.value(node.sources[0]), node.type), ir.declared(node.sources[0]))
         if isinstance(node, ir.Expression) and node.type.is_opaque and node.op == "nonuniformEXT":
             return _mark_non_uniform(self.pointer(node.sources[0]))
         value = self.value(node)
@@ -82,6 +90,25 @@ class Rvalues:
         copy = self.local("", value.type)
         b.store(copy, value)
         return copy
+
+    def _follow(self, reference: Value, block: Type) -> Value:
+        if self.shared.unit.referents.get(reference.type) is not block:
+            raise InvalidIRError(f"{reference.type} does not refer to {block}")
+        type = types.pointer(modes.MEM_GLOBAL, self.b.shader.referents[reference.type])
+        pointer = self.b.emit(structure.DEREF_CAST, type, [reference])
+        if isinstance(block, StructType):
+            self.accesses[pointer] = access.aligned_to(block.qualifiers.number("buffer_reference_align") or 1)
+        return pointer
+
+    def _descend(self, deref: Value) -> Value:
+        if self.accesses and isinstance(deref, nir.Instr) and deref.srcs[0] in self.accesses:
+            self.accesses[deref] = accesses.after(deref, self.accesses[deref.srcs[0]])
+        return deref
+
+    def _qualify(self, pointer: Value, own: Container[str]) -> Value:
+        if self.shared.has_vulkan_model:
+            self.accesses[pointer] = accesses.declared(own, pointer.mode in _MEMORY, self.accesses.get(pointer, 0))
+        return pointer
 
     def value(self, node: ir.Rvalue) -> Value:
         b = self.b
@@ -113,11 +140,11 @@ class Rvalues:
 
     def _is_shared(self, node: ir.Rvalue) -> bool:
         """Other invocations may be writing the rest of such a vector, so a component is loaded alone."""
-        variable = ir.root(node)
-        return variable is not None and variable.mode in ("shader_storage", "shader_shared") and self.is_stored(node)
+        return ir.storage(node) in ("shader_storage", "shader_shared", "task_payload") and self.is_stored(node)
 
     def load(self, pointer: Value, node: ir.Rvalue) -> Value:
-        value = self.b.load(pointer, _flags(node) & (~MEDIUMP if pointer.pointee.depth else -1) | non_uniform(pointer))
+        flags = _flags(node) & (~MEDIUMP if pointer.pointee.depth else -1) | non_uniform(pointer)
+        value = self.b.load(pointer, flags | self.accesses.get(pointer, 0))
         if value.type is node.type:
             return value
         is_builtin_array = isinstance(node.type, types.ArrayType) and not node.type.count
@@ -126,13 +153,13 @@ class Rvalues:
     def store(self, pointer: Value, value: Value, mask: tuple[int, ...] = ()) -> None:
         b, type = self.b, pointer.pointee
         if not mask or len(mask) == type.components:
-            b.store(pointer, self.relayout(value, type))
+            b.store(pointer, self.relayout(value, type), self.accesses.get(pointer, 0))
         elif len(mask) > 1 and pointer.mode in _PRIVATE:
             picks = tuple([type.count + mask.index(i) if i in mask else i for i in range(type.count)])
             b.store(pointer, b.emit(structure.SWIZZLE, type, [b.load(pointer), value], picks))
         else:
             for component, part in zip(mask, b.parts(value), strict=True):
-                b.store(b.deref_child(pointer, component), self.relayout(part, type.scalar))
+                self.store(self._descend(b.deref_child(pointer, component)), part)
 
     def relayout(self, value: Value, type: Type) -> Value:
         """Between a type as it lies in a block, where a bool is a uint, and the same type as a value."""
@@ -149,6 +176,8 @@ class Rvalues:
         b, first = self.b, node.sources[0]
         if node.op == "unsized_array_length":
             array = self.pointer(first)
+            if array.pointee.count:  # the linker has sized it
+                return b.shader.constant(node.type, array.pointee.count)
             if not isinstance(array, nir.Instr) or array.op is not structure.DEREF_STRUCT:
                 raise InvalidIRError("only the last member of a buffer has a length at run time")
             return b.bitcast(b.emit(intrinsics.ARRAY_LENGTH, types.UINT, array.srcs[:], array.indices), node.type)
@@ -210,10 +239,5 @@ def _inherit(part: Value, whole: Value) -> Value:
 
 def _flags(node: ir.Rvalue) -> int:
     """What the declaration of a place says of the values that are loaded from it."""
-    while isinstance(node, ir.Selection) and not isinstance(node, ir.RecordRef):
-        node = node.base
-    if isinstance(node, ir.RecordRef):
-        own = node.field.qualifiers.items
-    else:
-        own = node.variable.qualifiers if isinstance(node, ir.VarRef) else {}
+    own = ir.declared(node)
     return MEDIUMP * ("mediump" in own) | NON_UNIFORM * ("nonuniformEXT" in own) if own else 0

@@ -7,29 +7,48 @@ from typing import Final
 from nirshade.glsl import ir
 from nirshade.glsl.layout import Packer
 from nirshade.glsl.linker.bindings import is_loose
-from nirshade.glsl.typenames import ATOMIC_UINT, SAMPLER_SHADOW, has_scalar, is_block, with_element
+from nirshade.glsl.typenames import (
+    ATOMIC_UINT,
+    COHERENCE,
+    RAY_QUERY,
+    SAMPLER_SHADOW,
+    has_scalar,
+    is_block,
+    with_element,
+)
 from nirshade.nir import ir as nir
 from nirshade.nir import modes, structure, types
 from nirshade.nir.builder import Builder
 from nirshade.nir.builtins import is_system_value
 from nirshade.nir.op import OPS
 from nirshade.nir.qualifiers import SPIRV_DECORATIONS, Qualifiers
-from nirshade.nir.types import ArrayType, ImageType, Member, StructType, Type
+from nirshade.nir.types import ArrayType, CooperativeMatrixType, ImageType, Member, StructType, Type
 
 _MODES: Final = {
     "shader_in": modes.SHADER_IN,
     "shader_out": modes.SHADER_OUT,
     "shader_shared": modes.MEM_SHARED,
     "shader_storage": modes.MEM_SSBO,
+    "shader_record": modes.SHADER_RECORD,
+    **{mode.name.removeprefix("mem_"): mode for mode in modes.PAYLOADS},
 }
-_STAND_INS: Final = {ATOMIC_UINT: types.UINT, SAMPLER_SHADOW: types.SAMPLER}
+_LAID_OUT: Final = (*ir.RESOURCE_MODES, "shader_shared", "shader_record")
+_RENAMED: Final = {
+    "xfb_offset": "offset",
+    "perprimitiveEXT": "per_primitive",
+    "pervertexEXT": "per_vertex",
+    **dict.fromkeys(COHERENCE, "coherent"),
+}
+_STAND_INS: Final = {ATOMIC_UINT: types.UINT, SAMPLER_SHADOW: types.SAMPLER, RAY_QUERY: types.RAY_QUERY}
 
 
-def decorations(own: ir.QualifierMap) -> Qualifiers:
-    """The qualifiers that outlive the front end."""
-    kept = {key: value for key, value in own.items() if key in SPIRV_DECORATIONS}
-    if "xfb_offset" in own:
-        kept["offset"] = own["xfb_offset"]
+def decorations(own: ir.QualifierMap, has_vulkan_model: bool = False) -> Qualifiers:
+    """The qualifiers that outlive the front end. One in upper case is a decoration that spirv_decorate named."""
+    kept = {key: value for key, value in own.items() if key in SPIRV_DECORATIONS or key[0].isupper()}
+    kept.update({_RENAMED[key]: value for key, value in own.items() if key in _RENAMED})
+    if has_vulkan_model:  # where each access says these for itself
+        kept.pop("coherent", None)
+        kept.pop("volatile", None)
     return Qualifiers(kept)
 
 
@@ -61,6 +80,7 @@ class Globals:
         self.types: dict[Type, Type] = dict(_STAND_INS)
         self.constants: dict[nir.Constant, nir.Constant] = {}
         self.tables: dict[nir.Constant, nir.Variable] = {}
+        self.has_vulkan_model = ir.VULKAN_MEMORY_MODEL in unit.layout
 
     def type(self, type: Type) -> Type:
         """Without what only the front end needs."""
@@ -70,12 +90,19 @@ class Globals:
 
     def _rebuild(self, type: Type) -> Type:
         if isinstance(type, ArrayType):
-            length = self.values[self.unit.spec_lengths[type.spec]] if type.spec >= 0 else None
-            spec = self.shader.spec_constants.index(length) if isinstance(length, nir.SpecConstant) else -1
-            return types.array(self.type(type.element), type.count, type.stride, spec)
+            return types.array(self.type(type.element), type.count, type.stride, self._spec(type.spec))
+        if isinstance(type, CooperativeMatrixType):
+            return types.cooperative_matrix(type.element, tuple([(n, self._spec(spec)) for n, spec in type.shape]))
         assert isinstance(type, StructType)
-        members = [Member(m.name, self.type(m.type), decorations(m.qualifiers.items)) for m in type.members]
+        members = [
+            Member(m.name, self.type(m.type), decorations(m.qualifiers.items, self.has_vulkan_model))
+            for m in type.members
+        ]
         return types.struct(type.name, members, decorations(type.qualifiers.items))
+
+    def _spec(self, place: int) -> int:
+        length = self.values[self.unit.spec_lengths[place]] if place >= 0 else None
+        return self.shader.spec_constants.index(length) if isinstance(length, nir.SpecConstant) else -1
 
     def constant(self, constant: nir.Constant) -> nir.Constant:
         if not constant.parts:
@@ -93,6 +120,13 @@ class Globals:
         return self.tables[constant]
 
     def declare_all(self) -> None:
+        shader, layout = self.shader, self.unit.layout
+        shader.memory_model = "Vulkan" if self.has_vulkan_model else shader.memory_model
+        shader.capabilities = [key.removeprefix(ir.CAPABILITY) for key in layout if key.startswith(ir.CAPABILITY)]
+        shader.extensions = [key.removeprefix(ir.EXTENSION) for key in layout if key.startswith(ir.EXTENSION)]
+        for reference, referent in self.unit.referents.items():
+            placed = self._place(referent, modes.MEM_GLOBAL) if isinstance(referent, StructType) else referent
+            shader.referents[reference] = self.type(placed)
         groups: dict[object, list[ir.Variable]] = {}
         for variable in self.unit.variables:
             if is_loose(self.unit, variable):
@@ -122,7 +156,9 @@ class Globals:
     def _declare(self, variable: ir.Variable) -> nir.Variable:
         type, own, mode = variable.type, dict(variable.qualifiers), _MODES.get(variable.mode, modes.SHADER_TEMP)
         element = types.without_arrays(type)
-        if variable.mode in ir.RESOURCE_MODES and isinstance(element, StructType) and is_block(type):
+        if variable.mode in _LAID_OUT and isinstance(element, StructType) and is_block(type):
+            if mode is modes.MEM_SHARED and sum([v.mode == variable.mode for v in self.unit.variables]) > 1:
+                own["aliased"] = None
             if variable.mode == "uniform":
                 mode = modes.MEM_PUSH_CONST if "push_constant" in own else modes.MEM_UBO
             type = with_element(type, self._place(element, mode))
@@ -137,9 +173,10 @@ class Globals:
         elif variable.mode in ir.VARYING_MODES:
             mode = self._varying(variable, own, mode)
         else:
-            own = {"mediump": None} if "mediump" in own else {}
+            own = {key: value for key, value in own.items() if key in ("mediump", "location") or key[0].isupper()}
         known = variable.initializer.constant if variable.initializer is not None else None
-        made = nir.Variable(variable.name, mode, self.type(type), decorations(own), known and self.constant(known))
+        kept = decorations(own, self.has_vulkan_model)
+        made = nir.Variable(variable.name, mode, self.type(type), kept, known and self.constant(known))
         self.shader.variables.append(made)
         return made
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirshade import limits
 from nirshade.errors import InvalidIRError
 from nirshade.nir import builtins, modes, structure, types
 from nirshade.nir.evaluate import default_value, evaluate
@@ -186,6 +187,19 @@ def _composite(r: Reader, w: list[int]) -> None:
     instr = Instr(structure.VEC if type.components else structure.COMPOSITE, type, parts)
     check_instr(instr)
     _define_constant(r, w[1], evaluate(r.shader, instr) or r.b.insert(instr))
+
+
+@handles_global("ConstantCompositeReplicateEXT", "SpecConstantCompositeReplicateEXT")
+def _replicated(r: Reader, w: list[int]) -> None:
+    _composite(r, replicated(r, w))
+
+
+def replicated(r: Reader, w: list[int]) -> list[int]:
+    """The words of the same composite with each part written out."""
+    type = r.type(w[0])
+    if types.has_spec_length(type) or type.count > limits.CONSTANT_PARTS:
+        raise InvalidIRError(f"unsupported: a value is replicated to fill {type}, which is too long or not yet sized")
+    return [w[0], w[1], *[w[2]] * (type.count or 1)]
 
 
 @handles_global("ConstantNull")

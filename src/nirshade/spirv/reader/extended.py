@@ -7,9 +7,10 @@ from nirshade.nir import types
 from nirshade.nir.ir import Instr, Value
 from nirshade.nir.op import NEXT_HANDLE, NEXT_SOURCE, NEXT_TYPE, foreign_op
 from nirshade.spirv import grammar
-from nirshade.spirv.common import ALIGNED, GLSL_SET
+from nirshade.spirv.common import GLSL_SET
 from nirshade.spirv.reader.annotations import read_debug_info
 from nirshade.spirv.reader.binary import string
+from nirshade.spirv.reader.memory import access_flags
 from nirshade.spirv.reader.state import EXTENDED_HANDLERS, GLOBAL_HANDLERS, Reader, handles, handles_global
 
 
@@ -62,20 +63,21 @@ def pass_through(r: Reader, w: list[int]) -> None:
     if letters.endswith("*"):
         letters = letters[:-1] + letters[-2] * len(w)
     srcs: list[Value] = []
-    indices = []
+    indices, flags = [], 0
     for place, word in enumerate(w[2 * has_result :]):
-        if letters[place] == "m":  # memory operands, whose mask says what follows
-            letters += "l" * bool(word & ALIGNED) + "ii"
+        if letters[place] == "m":
+            flags = access_flags(r, w, place + 2 * has_result)
+            break
         if letters[place] == "i" and word in r.types:
             srcs.append(r.shader.undef(r.types[word]))
             indices.append(NEXT_TYPE)
         elif letters[place] == "i":
-            srcs.append(r.derefs[word][0] if word in r.derefs else r.value(word))
+            srcs.append(r.pointer(word) if "m" in letters and not place else r.value(word))
             is_handle = isinstance(srcs[-1].type, types.PointerType) and srcs[-1].pointee.is_opaque
             indices.append(NEXT_HANDLE if is_handle else NEXT_SOURCE)
         else:
             indices.append(word)
     if has_result:
-        r.result(w, foreign_op(f"Op{name}"), srcs, tuple(indices))
+        r.result(w, foreign_op(f"Op{name}"), srcs, tuple(indices), flags)
     else:
-        r.b.emit(foreign_op(f"Op{name}"), types.VOID, srcs, tuple(indices))
+        r.b.emit(foreign_op(f"Op{name}"), types.VOID, srcs, tuple(indices), flags)

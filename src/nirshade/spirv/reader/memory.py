@@ -19,7 +19,7 @@ def mark_non_uniform(r: Reader, id: int) -> None:
                 pointer.flags |= NON_UNIFORM
 
 
-def _access_flags(r: Reader, w: list[int], place: int) -> int:
+def access_flags(r: Reader, w: list[int], place: int) -> int:
     """From the memory operands that start there, if any."""
     if len(w) <= place:
         return 0
@@ -72,20 +72,20 @@ def _load(r: Reader, w: list[int]) -> None:
         r.define(w[1], pointer)
         mark_non_uniform(r, w[1])
     else:
-        r.result(w, intrinsics.LOAD_DEREF, [pointer], (), _access_flags(r, w, 3))
+        r.result(w, intrinsics.LOAD_DEREF, [pointer], (), access_flags(r, w, 3))
 
 
 @handles("Store")
 def _store(r: Reader, w: list[int]) -> None:
-    r.b.store(r.pointer(w[0]), r.value(w[1]), _access_flags(r, w, 2))
+    r.b.store(r.pointer(w[0]), r.value(w[1]), access_flags(r, w, 2))
 
 
 @handles("CopyMemory")
 def _copy_memory(r: Reader, w: list[int]) -> None:
     """A second set of memory operands is for the source."""
     second = 3 + (w[2] & (ALIGNED | MAKE_AVAILABLE | MAKE_VISIBLE)).bit_count() if len(w) > 2 else 2
-    value = r.b.load(r.pointer(w[1]), _access_flags(r, w, second if len(w) > second else 2))
-    r.b.store(r.pointer(w[0]), value, _access_flags(r, w, 2))
+    value = r.b.load(r.pointer(w[1]), access_flags(r, w, second if len(w) > second else 2))
+    r.b.store(r.pointer(w[0]), value, access_flags(r, w, 2))
 
 
 @handles("ArrayLength")

@@ -8,6 +8,7 @@ from nirshade.nir.ir import Call, Instr, Value
 from nirshade.nir.op import OPS, AluOp, Op
 from nirshade.nir.opcodes import PACKED_DOTS
 from nirshade.nir.types import CooperativeMatrixType, Member, ReferenceType, Type
+from nirshade.spirv.reader.declarations import replicated
 from nirshade.spirv.reader.extended import pass_through
 from nirshade.spirv.reader.memory import mark_non_uniform
 from nirshade.spirv.reader.state import Handler, Reader, handles, register
@@ -79,7 +80,6 @@ def _register_tables() -> None:
                 register(spelling, _alu(op, i == 1))
     for op in PACKED_DOTS:
         register(op.spirv, _integer_dot(op))
-    register("CopyLogical", _alu(structure.COPY_LOGICAL, False))
     for number, spelling in enumerate(intrinsics.REDUCTIONS.values()):
         register(f"GroupNonUniform{spelling}", _reduction(number))
 
@@ -119,6 +119,17 @@ def _copy(r: Reader, w: list[int]) -> None:
 @handles("CompositeConstruct")
 def _construct(r: Reader, w: list[int]) -> None:
     r.result(w, structure.VEC if r.type(w[0]).components else structure.COMPOSITE, r.operands(w[2:]))
+
+
+@handles("CompositeConstructReplicateEXT")
+def _construct_replicated(r: Reader, w: list[int]) -> None:
+    _construct(r, replicated(r, w))
+
+
+@handles("CopyLogical")
+def _copy_logical(r: Reader, w: list[int]) -> None:
+    """Two of SPIR-V's structs that look the same are one type here."""
+    r.result(w, structure.MOV if r.value(w[2]).type is r.type(w[0]) else structure.COPY_LOGICAL, [r.value(w[2])])
 
 
 @handles("CompositeExtract")

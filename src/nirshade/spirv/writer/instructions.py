@@ -37,11 +37,11 @@ def write_instr(code: Code, instr: Instr) -> None:
 
 def _spelled(code: Code, instr: Instr, spelling: str, operands: list[int]) -> None:
     module = code.module
-    if spelling.startswith("GLSL."):
-        code.define(instr, "ExtInst", [module.instruction_set(GLSL_SET), grammar.GLSL_STD_450[spelling[5:]], *operands])
-    elif ":" in spelling:
+    if ":" in spelling:
         set_name, _, number = spelling.rpartition(":")
         code.define(instr, "ExtInst", [module.instruction_set(set_name), int(number), *operands])
+    elif spelling.startswith("GLSL."):
+        code.define(instr, "ExtInst", [module.instruction_set(GLSL_SET), grammar.GLSL_STD_450[spelling[5:]], *operands])
     elif instr.type is types.VOID:
         code.put(spelling, operands)
     else:
@@ -53,6 +53,8 @@ def _foreign(code: Code, instr: Instr) -> None:
     if not name.rpartition(":")[2].isdecimal() or ":" not in name:
         number_of(grammar.OPCODES, name, "instruction")
     operands = [word if word >= 0 else _foreign_operand(code, word, next(srcs)) for word in instr.indices]
+    if grammar.OPERANDS.get(name, "").removeprefix("TR")[len(operands) :] == "m" and instr.srcs[0].type.depth:
+        operands += _memory_operands(code, instr.srcs[0], instr.flags, instr.type is not types.VOID)
     _spelled(code, instr, name, operands)
 
 
