@@ -1,0 +1,135 @@
+"""Between Python's values and the arrays that a wrapped function reads and writes.
+
+An array's last axes hold one value, and those before them are the batch, which is broadcast.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from nirshade.errors import UsageError
+from nirshade.nir import types
+from nirshade.nir.layout import Layout, round_up
+from nirshade.nir.types import ArrayType, Member, StructType, Type
+from nirshade.runtime.bound import Array
+from nirshade.runtime.dtypes import DType, field_names, layout_dtype
+
+
+@functools.cache
+def plain_type(type: Type, widens: bool = False) -> Type:
+    """Without explicit offsets and strides, so that it lies in memory as NumPy would have it. Maybe with doubles."""
+    if isinstance(type, StructType):
+        return types.struct(type.name, [Member(m.name, plain_type(m.type, widens)) for m in type.members])
+    if isinstance(type, ArrayType):
+        return types.array(plain_type(type.element, widens), type.count)
+    if isinstance(type, types.MatrixType):
+        return types.matrix(plain_type(type.column, widens), type.count)
+    return type.rebased("float", 64) if widens and type.base == "float" else type
+
+
+@functools.cache
+def stored_dtype(type: Type) -> DType:
+    layout = Layout(type)
+    return layout_dtype(layout, 0, round_up(layout.size, layout.alignment))
+
+
+def _split(type: Type) -> tuple[tuple[int, ...], Type]:
+    """The shape of one value, and the scalar or struct that it is made of."""
+    if isinstance(type, StructType) or not type.count:
+        return (), type
+    shape, item = _split(type.child(0))
+    return (type.count, *shape), item
+
+
+def batch_shape(array: Array, type: Type) -> tuple[int, ...]:
+    return tuple(array.shape[: array.ndim - len(_split(type)[0])])
+
+
+def mismatch(type: Type, value: Any) -> tuple[int, int] | None:
+    """How badly a value suits a type, or None if not at all. A type that takes more of its axes suits it better."""
+    if type.is_opaque:
+        return None if isinstance(value, (int, float, Mapping)) else (0, 0)
+    try:
+        converted = to_array(type, value, "")
+    except UsageError:
+        return None
+    shape, item = _split(type)
+    if isinstance(item, StructType):
+        return -len(shape), 0
+    own = np.asarray(value).dtype
+    is_same_kind = own.kind == item.base[0]
+    is_exact = own == converted.dtype and hasattr(value, "dtype")
+    return -len(shape), 0 if is_exact else 1 + (item.bit_size not in (1, 32)) + 2 * (not is_same_kind) * (
+        1 + (item.base == "float")
+    )
+
+
+def to_array(type: Type, value: Any, name: str) -> Array:
+    """A struct is a dict or a structured array, whose members are broadcast together, or a list of dicts."""
+    shape, item = _split(type)
+    array = _records(item, value, name) if isinstance(item, StructType) else _numbers(item, value, name)
+    if array.shape[max(array.ndim - len(shape), 0) :] != shape:
+        wanted = ", ".join(map(str, shape))
+        raise UsageError(f"{name} is {type}, so it needs the shape (..., {wanted}), not {array.shape}")
+    return array
+
+
+def _numbers(scalar: Type, value: Any, name: str) -> Array:
+    try:
+        given = np.asarray(value)
+    except ValueError:
+        given = np.asarray(None)
+    if given.dtype.kind not in "biuf":
+        raise UsageError(f"{name} needs numbers in a regular shape, not {type(value).__name__}")
+    with np.errstate(all="ignore"):
+        array = (given != 0 if scalar.base == "bool" else given).astype(stored_dtype(scalar), "C", copy=False)
+    if scalar.base != "float" and array is not given and (array != given).any():
+        raise UsageError(f"{name} is made of {scalar}, which cannot be {given[array != given].flat[0]}")
+    return np.asarray(array)
+
+
+def _records(struct: StructType, value: Any, name: str) -> Array:
+    names = field_names(struct)
+    if isinstance(value, (list, tuple)) and value:
+        items = [_records(struct, item, f"{name}[{i}]") for i, item in enumerate(value)]
+        inner = common_shape({f"{name}[{i}]": item.shape for i, item in enumerate(items)})
+        stacked = np.stack([np.broadcast_to(item, inner) for item in items], dtype=stored_dtype(struct))
+        return np.moveaxis(stacked, 0, -1) if isinstance(value[0], Mapping) else stacked
+    given = list(value) if isinstance(value, Mapping) else getattr(getattr(value, "dtype", None), "names", None)
+    if given is None or not set(names) <= set(given) or (isinstance(value, Mapping) and len(given) > len(names)):
+        raise UsageError(f"{name} is {struct}, so it needs a dict or a structured array with {', '.join(names)}")
+    members = {key: to_array(struct.child(i), value[key], f"{name}.{key}") for i, key in enumerate(names)}
+    shapes = {f"{name}.{key}": batch_shape(members[key], struct.child(i)) for i, key in enumerate(names)}
+    records = np.zeros(common_shape(shapes), stored_dtype(struct))
+    for key, member in members.items():
+        records[key] = member
+    return records
+
+
+def common_shape(shapes: dict[str, tuple[int, ...]]) -> tuple[int, ...]:
+    try:
+        return np.broadcast_shapes(*shapes.values())
+    except ValueError:
+        listed = ", ".join(f"{name} has {shape}" for name, shape in shapes.items() if shape)
+        raise UsageError(f"the batches cannot be broadcast together: {listed}") from None
+
+
+def as_bytes(array: Array) -> Array:
+    return np.require(array, requirements=["C", "A"]).reshape(-1).view(np.uint8)
+
+
+def _shown_dtype(type: Type) -> DType:
+    item = _split(type)[1]
+    if isinstance(item, StructType):
+        fields = zip(field_names(item), item.members, strict=True)
+        return np.dtype([(name, _shown_dtype(member.type), _split(member.type)[0]) for name, member in fields])
+    return np.dtype(bool) if item.base == "bool" else stored_dtype(item)
+
+
+def to_result(type: Type, array: Array) -> Any:
+    """Booleans become NumPy's, and one scalar stops being an array."""
+    return array.astype(_shown_dtype(type), copy=False)[()]

@@ -1,0 +1,47 @@
+"""Dispatches a compute shader with instruments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from nirshade.compiling import compiling
+from nirshade.debug.grid import Grid
+from nirshade.debug.instruments import Instrumented, Request, Sanitize, Session
+from nirshade.debug.trace import Trace
+from nirshade.nir.ir import Shader
+from nirshade.runtime.program import Program, select_compute
+from nirshade.source import Source
+
+
+class Programs:
+    """One for each set of instruments that a compute shader has been run with.
+
+    `shape` makes that shader of the one as written, and `detail` is the same only for the same way of doing so.
+    """
+
+    def __init__(
+        self, source: Source, optimize: bool, shape: Callable[[Shader], Shader] = select_compute, detail: str = ""
+    ) -> None:
+        self._arguments = source, shape, detail
+        self._optimize = optimize
+        self._built: dict[Request, tuple[Instrumented, Program]] = {}
+
+    def get(self, request: Request) -> tuple[Instrumented, Program]:
+        if request not in self._built:
+            shader = Instrumented(request, *self._arguments)
+            with compiling:
+                self._built.setdefault(request, (shader, Program(shader.read, shader.identity, self._optimize)))
+        return self._built[request]
+
+    def dispatch(
+        self, groups: Any, resources: Mapping[Any, Any], sanitize: Sanitize, trace: Any, *options: Any
+    ) -> Trace | None:
+        """`options` are those of `Program.dispatch`."""
+        request = Request.of(sanitize, trace is not None)
+        shader, program = self.get(request.with_aliases(self.get(request)[1].interface, resources))
+        grid = Grid("invocation", program.group_counts(groups), tuple(program.launch.size))
+        with Session() as session:
+            hidden = session.hidden(shader, program.interface, resources, grid, trace)
+            program.dispatch(groups, {**resources, **hidden}, *options)
+        return session.checked(session.trace)
