@@ -91,6 +91,7 @@ class Translation:
             unit.constants, unit.spec_lengths = earlier[0].constants, earlier[0].spec_lengths
             earlier[0].has_precise |= unit.has_precise
         p = Parser(source.tokens, language, unit, log)
+        p.may_raise_spirv = is_free and options.spirv_version is None
         p.directives = [(directive.position, directive.tokens) for directive in reversed(source.directives)]
         parse_unit(p)
         p.require(source.tokens[0], _STAGE_GATES.get(name, ""), "this stage")

@@ -209,7 +209,8 @@ class _Body(Rvalues):
                 raise InvalidIRError(f"{kind} is outside any loop")
             b.jump(OPS[kind], around[-1].merge if kind == "break" else around[-1].regions[1])
         else:
-            b.emit(intrinsics.TERMINATE, types.VOID, [], (int(kind == "terminate"),))
+            if kind != "unreachable":  # which follows a call that has ended the invocation
+                b.emit(intrinsics.TERMINATE, types.VOID, [], (int(kind == "terminate"),))
             b.jump(structure.UNREACHABLE)
         return False
 

@@ -20,6 +20,7 @@ _MODES: Final = {
     "lines_adjacency": "InputLinesAdjacency",
     "triangles_adjacency": "InputTrianglesAdjacency",
     "max_vertices": "OutputVertices",
+    "max_primitives": "OutputPrimitivesEXT",
     "vertices": "OutputVertices",
     "equal_spacing": "SpacingEqual",
     "fractional_even_spacing": "SpacingFractionalEven",
@@ -49,7 +50,7 @@ def lower_unit(unit: ir.Unit, is_checked: bool, for_debugging: bool) -> nir.Shad
         entry = nir.EntryPoint(unit.entry_point, stage, functions.get(main, ()))
         entry.interface = [variable for variable in shader.variables if variable.mode.is_interface]
         entry.modes = _execution_modes(unit)
-        entry.workgroup_size = [_extent(shared, axis) for axis in "xyz"] if unit.stage == "comp" else []
+        entry.workgroup_size = [_extent(shared, axis) for axis in "xyz"] if stage.has_workgroups else []
         shader.entry_points.append(entry)
     if for_debugging:
         functions.get_all()
@@ -92,7 +93,11 @@ def _execution_modes(unit: ir.Unit) -> list[tuple[str, tuple[int, ...]]]:
     found: list[tuple[str, tuple[int, ...]]] = []
     for key, value in sorted((_DEFAULTS.get(unit.stage, {}) | unit.layout).items()):
         if key == "output_primitive":
-            found.append((f"Output{str(value).title().replace('_', '')}", ()))
+            suffix = "EXT" if value in ("lines", "triangles") else ""  # which only a mesh shader has
+            found.append((f"Output{str(value).title().replace('_', '')}{suffix}", ()))
+        elif key.startswith(ir.EXECUTION_MODE):
+            operands = [int(word) for word in str(value).split(",") if word.isdecimal()]
+            found.append((key.removeprefix(ir.EXECUTION_MODE), tuple(operands)))
         elif not key.startswith(("local_size", "xfb_stride", "gl_")):
             found.append((_camel(key), (value,)) if isinstance(value, int) else (_camel(value or key), ()))
     if unit.stage == "frag":
