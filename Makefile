@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint wheel test-wheel bench tools clean
 
 demo: .venv/.installed
-	$(BIN)/python examples/mandelbrot.py
+	$(BIN)/python examples/demo.py
 
 test: .venv/.installed-dev tools
 	$(BIN)/python -m pytest -n auto

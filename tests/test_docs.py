@@ -15,6 +15,7 @@ from support import uints
 
 import nirshade
 from nirshade.cli import main
+from nirshade.testing.runner import run_script
 
 ROOT = Path(__file__).parents[1]
 
@@ -32,6 +33,25 @@ def folder(tmp_path, monkeypatch):
 def is_the_mandelbrot_set(picture):
     height, width, _ = picture.shape
     return picture[height // 2, width * 6 // 10].tolist() == [0, 0, 0, 255] and picture[0, 0, :3].all()
+
+
+def is_the_readmes_picture(path):
+    ours, shown = (
+        np.asarray(Image.open(one).convert("RGB").resize((80, 45)), int) for one in (path, ROOT / "docs/orbits.png")
+    )
+    return abs(ours - shown).mean() < 1.5
+
+
+def test_the_drawing_snippets():
+    names = {}
+    exec("\n".join(snippets("docs/drawing.md", "python")), names)
+    assert is_the_readmes_picture("orbits.png")
+    assert np.allclose(names["triangle"][58, 80], [85, 85, 85, 255], atol=4)
+
+
+def test_the_script_example():
+    Path("example.shader_test").write_text(snippets("docs/scripts.md", "shader_test")[0])
+    assert run_script("example.shader_test").status == "pass"
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
@@ -56,5 +76,5 @@ def test_the_nir_example():
 
 
 def test_the_demo():
-    subprocess.run([sys.executable, "examples/mandelbrot.py"], check=True, capture_output=True)
-    assert is_the_mandelbrot_set(np.asarray(Image.open("build/mandelbrot.png")))
+    subprocess.run([sys.executable, "examples/demo.py"], check=True, capture_output=True)
+    assert is_the_readmes_picture("build/orbits.png")

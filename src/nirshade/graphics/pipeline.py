@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Mapping
 from typing import Any, Final
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from nirshade.compiling import compiling
 from nirshade.cpu.target import find_target
-from nirshade.errors import UsageError
+from nirshade.errors import ResourceError, UsageError
 from nirshade.graphics import batch
 from nirshade.graphics.assembly import Assembly
 from nirshade.graphics.attributes import Attributes
@@ -45,7 +46,10 @@ def _setup_program(state: SetupState) -> Program:
 
 def _bind(program: Program, given: Mapping[Any, Any], own: Mapping[str, Any]) -> Binding:
     interface = program.interface
-    return Binding(interface, {**given, **{name: value for name, value in own.items() if interface.has(name)}})
+    try:
+        return Binding(interface, {**given, **{name: value for name, value in own.items() if interface.has(name)}})
+    except ResourceError as error:  # which calls a target by the kernel's name for it
+        raise ResourceError(re.sub(r"\w+ 'gl_Color(\d+)'", r"colour target \1", str(error))) from None
 
 
 class Pipeline:

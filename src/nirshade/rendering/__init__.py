@@ -70,7 +70,11 @@ def render(
     for i in progress(range(len(pictures))):
         now = time + i / frame_rate
         known = shadertoy.uniforms((width, height), now, round(now * frame_rate), frame_rate, pointer, textures)
-        supplied = {name: value for name, value in known.items() if interface.lacks(name, resources)}
+        supplied = {  # a shader that declares iResolution itself often makes it a vec2
+            name: value[: type.count] if isinstance(value, tuple) else value
+            for name, value in known.items()
+            if (type := interface.unset_type(name, resources))
+        }
         draw(vertex, shader, {0: _CORNERS}, supplied | resources, pictures[i], convention="vulkan", **options)
     result = (pictures if frames else pictures[0]).view(Picture)
     result.frame_rate = frame_rate

@@ -105,7 +105,7 @@ def uniforms(
         "iFrameRate": rate,
         "iSampleRate": 44100,
         "iFrame": frame,
-        "iMouse": [*mouse, 0, 0][:4],
+        "iMouse": (*mouse, 0, 0),
         "iDate": (2000, 0, 1, time),
         "iChannelTime": [time] * CHANNELS,
         "iChannelResolution": [

@@ -11,7 +11,7 @@ from nirshade.errors import ResourceError
 from nirshade.nir import intrinsics, modes, structure, types
 from nirshade.nir.ir import Constant, Shader, Value, Variable, deref_path, deref_root
 from nirshade.nir.layout import Layout
-from nirshade.nir.types import StructType
+from nirshade.nir.types import StructType, Type
 from nirshade.nir.walk import instructions, with_phis
 from nirshade.runtime.dtypes import field_names, scalar_dtypes
 
@@ -99,10 +99,12 @@ class Interface:
     def has(self, key: object) -> bool:
         return key in self._by_key or key in self._by_member
 
-    def lacks(self, name: str, given: Mapping[Any, Any]) -> bool:
-        """Whether it has a resource or member of that name, which nothing given stands for."""
-        meant = self._by_key.get(name) or self._by_member.get(name, [])
-        return any(not given.keys() & {name, resource.binding, *resource.names} for resource in meant)
+    def unset_type(self, name: str, given: Mapping[Any, Any]) -> Type | None:
+        """That of the resource or member with this name, if there is one and nothing given stands for it."""
+        for resource in self._by_key.get(name) or self._by_member.get(name, []):
+            if not given.keys() & {name, resource.binding, *resource.names}:
+                return resource.type if name in resource.names else resource.type.child(resource.members.index(name))
+        return None
 
     def members(self, key: object) -> list[str]:
         """Of the block with that key."""
