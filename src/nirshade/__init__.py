@@ -2,10 +2,19 @@
 
 from __future__ import annotations
 
-from nirshade.errors import CompileError, Diagnostic, Error, ResourceError, ShaderTimeoutError, UsageError
+from nirshade.errors import (
+    CompileError,
+    Diagnostic,
+    Error,
+    ResourceError,
+    SanitizerError,
+    ShaderTimeoutError,
+    UsageError,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from nirshade.debug.watch import Watch
     from nirshade.drawing import draw, resolve
     from nirshade.graphics.blend import Blend
     from nirshade.reflection import Reflection
@@ -24,10 +33,12 @@ __all__ = [
     "Reflection",
     "ResourceError",
     "Sampler",
+    "SanitizerError",
     "Shader",
     "ShaderTimeoutError",
     "Texture",
     "UsageError",
+    "Watch",
     "check",
     "compile",
     "draw",
@@ -40,6 +51,7 @@ __all__ = [
 
 # Imported on first use, so that `import nirshade` costs next to nothing, and NumPy and LLVM load only to run a shader.
 _HOMES = {
+    "Watch": "debug.watch",
     "Blend": "graphics.blend",
     "draw": "drawing",
     "resolve": "drawing",

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import operator
 import weakref
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +24,12 @@ from nirshade.runtime.texture import Texture
 from nirshade.runtime.threads import Budget
 from nirshade.shader import Shader, compile, link
 
+if TYPE_CHECKING:
+    from nirshade.debug.draw import Pipelines
+    from nirshade.debug.trace import Trace
+
 _pipelines: weakref.WeakKeyDictionary[Shader, weakref.WeakKeyDictionary[Shader, Pipeline]] = weakref.WeakKeyDictionary()
+_variants: weakref.WeakKeyDictionary[Pipeline, Pipelines] = weakref.WeakKeyDictionary()
 
 
 def draw(
@@ -44,8 +50,11 @@ def draw(
     timeout: float | None = None,
     threads: int | None = None,
     isa: str = "host",
+    sanitize: bool | str | Collection[str] | None = None,
+    trace: Sequence[int] | None = None,
+    trace_vertex: int | Sequence[int] | None = None,
     **state: Any,
-) -> None:
+) -> Trace | None:
     """Draws triangles, lines or points into the arrays of the list `color` and into `depth`, on the CPU.
 
     `attributes` has an array for each input of the vertex shader, by name or location, and `resources` is as for
@@ -54,13 +63,20 @@ def draw(
     The fixed-function `state` is: `convention` ("vulkan" or "opengl"), `viewport`, `scissor`, `cull`, `front_face`,
     `line_width`, `clip_distances`, `depth_test`, `depth_write`, `depth_clamp`, `blend`, `blend_constant`,
     `color_mask`, `sample_shading` and `alpha_to_coverage`.
+
+    `sanitize` is as for `dispatch`. With `trace`, a pixel's (x, y) as gl_FragCoord has them, or with `trace_vertex`,
+    an index or (index, instance), the result is each line that ran for it.
     """
     for name in state.keys() - Options.__dataclass_fields__.keys():
         if name in ("geometry", "tessellation", "tess_control", "tess_evaluation"):
             raise UsageError("geometry and tessellation shaders compile, but do not run")
         raise TypeError(f"draw() got an unexpected keyword argument {name!r}")
     options, budget, targets = Options(**state), Budget(threads, timeout), Targets(color, depth)
-    pipeline = pipeline_of(vertex, fragment or _nothing())
+    fragment, traced = fragment or _nothing(), trace_vertex if trace is None else trace
+    pipeline, session = pipeline_of(vertex, fragment), None
+    if vertex._needs_instruments(sanitize, traced) or fragment._needs_instruments(sanitize, traced):
+        session = _instrumented(pipeline, vertex, fragment).start(sanitize, trace_vertex, trace)
+        pipeline = session.pipeline
     by_rate = {"vertex": attributes, "instance": instance_attributes}
     arrays = Attributes(pipeline.vertex.declared, pipeline.used, {k: v for k, v in by_rate.items() if v is not None})
     is_opengl, base_vertex = pipeline.is_opengl(options), operator.index(base_vertex)
@@ -78,7 +94,13 @@ def draw(
     instances = span("instances", instances)
     for rate, drawn in (("vertex", assembly.vertices), ("instance", instances)):
         arrays.check_reach(rate, drawn[-1] if len(drawn) else -1)
-    pipeline.draw(assembly, instances, base_vertex, arrays, resources or {}, targets, options, budget, isa)
+    resources = resources or {}
+    if session:
+        counts = [int(drawn[-1]) + 1 if len(drawn) else 0 for drawn in (assembly.vertices, instances)]
+        resources = session.all_resources(resources, counts, targets.size)
+    with session or contextlib.nullcontext():
+        pipeline.draw(assembly, instances, base_vertex, arrays, resources, targets, options, budget, isa)
+    return session.checked(session.trace) if session else None
 
 
 def resolve(samples: NDArray[Any] | Texture, *, srgb: bool = False) -> NDArray[Any]:
@@ -101,7 +123,7 @@ def resolve(samples: NDArray[Any] | Texture, *, srgb: bool = False) -> NDArray[A
 
 @functools.cache
 def _nothing() -> Shader:
-    return compile("#version 450\nvoid main() {}", stage="frag")
+    return compile("#version 450\nvoid main() {}", stage="frag", file="<no fragment shader>")
 
 
 def only_stage(shader: Shader, stage: str, role: str) -> Shader:
@@ -122,11 +144,23 @@ def _origin(fragment: Shader, stage: Stage) -> str | None:
     return "lower" if "OriginLowerLeft" in stage.modes else "upper"
 
 
+def _linked(vertex: Shader, fragment: Shader) -> tuple[Shader, ...]:
+    return link(only_stage(vertex, "vert", "vertex"), only_stage(fragment, "frag", "fragment"))
+
+
+def _instrumented(plain: Pipeline, vertex: Shader, fragment: Shader) -> Pipelines:
+    from nirshade.debug.draw import Pipelines
+
+    if plain not in _variants:
+        _variants[plain] = Pipelines([(one._source, one._optimize) for one in _linked(vertex, fragment)], plain.origin)
+    return _variants[plain]
+
+
 def pipeline_of(vertex: Shader, fragment: Shader) -> Pipeline:
     """It is kept for as long as both shaders are."""
     known = _pipelines.get(vertex) if isinstance(vertex, Shader) and isinstance(fragment, Shader) else None
     if known is None or fragment not in known:
-        linked = link(only_stage(vertex, "vert", "vertex"), only_stage(fragment, "frag", "fragment"))
+        linked = _linked(vertex, fragment)
         first, second = (Stage(one._source.read, repr(one._source.replaced(file="")), one._optimize) for one in linked)
         known = _pipelines.setdefault(vertex, weakref.WeakKeyDictionary())
         known[fragment] = Pipeline(first, second, _origin(linked[1], second))

@@ -4,26 +4,30 @@ from __future__ import annotations
 
 import _thread
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from nirshade.compiling import compiling
 from nirshade.errors import Diagnostic, UsageError
 from nirshade.inputs import Text, read_files, source_of, translation_of
-from nirshade.nir import ir, scalars, structure, types
-from nirshade.nir.walk import used_variables
+from nirshade.nir import intrinsics, ir, scalars, structure, types
+from nirshade.nir.walk import instructions, used_variables
 from nirshade.passes.pipeline import Observer, Pipeline
 from nirshade.source import Source
 
 if TYPE_CHECKING:
     import numpy as np
 
+    from nirshade.debug.function import Function
+    from nirshade.debug.trace import Trace
     from nirshade.reflection import Reflection
     from nirshade.runtime.program import Program
 
 
 def compile(source: Text | Sequence[Text], *, optimize: bool = True, **options: Any) -> Shader:
     """Compiles GLSL from text, or SPIR-V from bytes. Raises CompileError if it is not valid.
+
+    GLSL with functions but no main is a library: it needs no stage, and all but `function` raises that error later.
 
     A list of GLSL sources is linked into one stage. The options are:
 
@@ -95,7 +99,9 @@ class Shader:
         self._lock = _thread.RLock()
         self._forms: dict[object, Any] = {}
         with compiling:
-            self._unused_reading = [source.read()]
+            is_library = source.translation is not None and source.translation.is_library
+            self._unused_reading = [] if is_library else [source.read()]
+            self._prints = any(map(_prints, self._unused_reading))
 
     def __reduce__(self) -> tuple[type[Shader], tuple[Source, bool]]:
         return Shader, (self._source, self._optimize)
@@ -218,20 +224,55 @@ class Shader:
         threads: int | None = None,
         subgroup_size: int = 16,
         isa: str = "host",
-    ) -> None:
+        sanitize: bool | str | Collection[str] | None = None,
+        trace: int | Sequence[int] | None = None,
+    ) -> Trace | None:
         """Runs a compute shader on the CPU, over that many workgroups, changing the bound arrays in place.
 
         `resources` has arrays, textures or plain values, by name or by `(set, binding)`. If one is missing or wrong,
         ResourceError is raised before anything runs. After `timeout` seconds ShaderTimeoutError is raised. `threads`
         defaults to all cores, and `isa` can hold the code to "avx512", "avx2" or "sse".
+
+        With `sanitize`, which is True or some kinds of finding, SanitizerError is raised afterwards for what the shader
+        did wrong. With `trace`, a global invocation id, the result is each line that this invocation ran.
         """
+        if self._needs_instruments(sanitize, trace):
+            from nirshade.debug.dispatch import Programs
+
+            programs: Programs = self._form("programs", lambda: Programs(self._source, self._optimize))
+            return programs.dispatch(groups, resources or {}, sanitize, trace, timeout, threads, subgroup_size, isa)
         program: Program = self._form("program", self._make_program)
         program.dispatch(groups, resources or {}, timeout, threads, subgroup_size, isa)
+        return None
+
+    def function(self, name: str, /, **defaults: Any) -> Function:
+        """Any function of the shader, to call over NumPy arrays. "noise(vec3)" picks one overload.
+
+        An argument's last axes hold one value, and the others are broadcast. The call gives the returned value and the
+        `out` and `inout` parameters, as a tuple if there are several. Keywords give it the uniforms, textures, inputs
+        and globals that it uses, and so does a mapping `resources`. The other keywords are `sanitize`, `timeout`,
+        `threads` and `isa`, as for `dispatch`, and `precision="f64"`, which computes in doubles. `defaults` are
+        keywords for every call.
+        """
+        from nirshade.debug.function import Function, Functions
+
+        return Function(self._form("functions", lambda: Functions(self._source, self._optimize)), name, defaults)
+
+    def _needs_instruments(self, sanitize: object, trace: object) -> bool:
+        from nirshade.runtime import WATCHES
+
+        return bool(sanitize or trace is not None or self._prints or WATCHES)
 
     def _make_program(self) -> Program:
         from nirshade.runtime.program import Program
 
         return Program(self._read, repr(self._source.replaced(file="")), self._optimize)
+
+
+def _prints(shader: ir.Shader) -> bool:
+    may_print = "SPV_KHR_non_semantic_info" in shader.extensions or shader.spirv_version >= (1, 6)
+    bodies = [function.body for function in shader.functions] if may_print else []
+    return any(instr.op is intrinsics.DEBUG_PRINTF for body in bodies for instr in instructions(body))
 
 
 def _spec_bits(key: object, type: types.Type, value: Any) -> int:

@@ -42,9 +42,9 @@ class Source:
     def translation(self) -> Translation | None:
         return None if isinstance(self.content, (str, bytes)) else self.content
 
-    def read(self) -> Shader:
-        """The shader as written."""
-        shader = self._parse()
+    def read(self, for_debugging: bool = False) -> Shader:
+        """The shader as written. `for_debugging` keeps more of GLSL: see glsl/to_nir/functions.py."""
+        shader = self._parse(for_debugging)
         if self.stage is not None or self.entry_point is not None:
             self._select(shader)
         if self.specialization:
@@ -53,7 +53,7 @@ class Source:
             specialize(shader, dict(self.specialization))
         return shader
 
-    def _parse(self) -> Shader:
+    def _parse(self, for_debugging: bool) -> Shader:
         # Each front end is imported when it is needed, since start-up time is much of a command's time.
         if self.language == "spirv" and isinstance(self.content, bytes):
             from nirshade.spirv.reader import read_spirv
@@ -66,8 +66,8 @@ class Source:
         if self.translation is not None:
             from nirshade.spirv.requirements import declare_requirements
 
-            shader = self.translation.to_nir(self.zeroes_undefined)
-            if self.zeroes_undefined:
+            shader = self.translation.to_nir(for_debugging or self.zeroes_undefined)
+            if self.zeroes_undefined and not for_debugging:
                 from nirshade.passes.lower_undef_to_zero import lower_undef_to_zero
 
                 lower_undef_to_zero(shader)

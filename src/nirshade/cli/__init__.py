@@ -41,6 +41,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except nirshade.CompileError as error:
         report(error.diagnostics)
+    except nirshade.SanitizerError as error:
+        if getattr(options, "trace", None):
+            print(error.result, flush=True)
+        report([finding.diagnostic() for finding in error.findings])
     except nirshade.Error as error:
         print(f"nirshade: error: {error}", file=sys.stderr)
     except BrokenPipeError:  # the reader has seen enough, as head does

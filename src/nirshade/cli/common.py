@@ -85,6 +85,13 @@ def add_shader_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_sanitize_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--sanitize", action="store_const", const=True, help="fail at overruns, races, NaNs and unwritten values"
+    )
+    parser.add_argument("--sanitize-only", dest="sanitize", metavar="KIND[,KIND...]", help="as in race,nan")
+
+
 def load_shader(options: argparse.Namespace) -> nirshade.Shader:
     files = [options.file, *options.link]
     shader = nirshade.load(files, entry_point=options.entry_point, optimize=options.optimize, **source_options(options))

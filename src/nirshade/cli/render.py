@@ -4,15 +4,25 @@ from __future__ import annotations
 
 import argparse
 import errno
+import functools
 import io
 import os
 import re
+import sys
 
 import numpy as np
 
 import nirshade
 from nirshade.cli.arrays import read_array
-from nirshade.cli.common import add_source_arguments, assignment, json_assignment, positive, progress, source_options
+from nirshade.cli.common import (
+    add_sanitize_arguments,
+    add_source_arguments,
+    assignment,
+    json_assignment,
+    positive,
+    progress,
+    source_options,
+)
 from nirshade.cli.output import is_among, write_output
 from nirshade.rendering.picture import FRAME_RATE, image_format
 
@@ -41,6 +51,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(*flags, type=kind, action="append", default=[], metavar=metavar, help=summary)
     parser.add_argument("--timeout", type=float, metavar="SECONDS", help="for each frame")
     parser.add_argument("--threads", type=int, metavar="N", help="the default is all cores")
+    add_sanitize_arguments(parser)
+    parser.add_argument(
+        "--trace", type=_pair, metavar="X,Y", help="print what runs at this gl_FragCoord, and write a file only with -o"
+    )
 
 
 def run(options: argparse.Namespace) -> None:
@@ -55,7 +69,8 @@ def run(options: argparse.Namespace) -> None:
     format = "" if is_array else "PNG" if has_no_name else image_format(path, bool(options.frames))
     compiling = source_options(options)
     del compiling["stage"]
-    picture = nirshade.render(
+    render = functools.partial(
+        nirshade.render,
         options.file,
         options.size,
         {name: read_array(file) for name, file in options.input} | dict(options.set),
@@ -68,8 +83,14 @@ def run(options: argparse.Namespace) -> None:
         progress=lambda frames: progress(frames, len(frames), "Rendering"),
         timeout=options.timeout,
         threads=options.threads,
+        sanitize=options.sanitize,
         **compiling,
     )
+    if options.trace:
+        print(render(trace=options.trace), file=sys.stderr if path == "-" else sys.stdout)
+        if not options.output:
+            return
+    picture = render()
     stream = io.BytesIO()
     np.save(stream, picture) if is_array else stream.write(picture.encode(format))
     write_output(path, stream.getvalue())

@@ -6,6 +6,7 @@ import argparse
 import errno
 import os
 import re
+import sys
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 import nirshade
 from nirshade.cli.arrays import check_writable, encode_array, read_array
 from nirshade.cli.common import (
+    add_sanitize_arguments,
     add_shader_arguments,
     assignment,
     json_assignment,
@@ -57,6 +59,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--timeout", type=float, metavar="SECONDS")
     parser.add_argument("--threads", type=int, metavar="N", help="the default is all cores")
     parser.add_argument("--subgroup-size", type=int, default=16, metavar="N")
+    add_sanitize_arguments(parser)
+    parser.add_argument("--trace", type=_counts, metavar="X[,Y[,Z]]", help="print what this global invocation runs")
 
 
 def _key(name: str) -> str | tuple[int, int]:
@@ -89,9 +93,10 @@ def run(options: argparse.Namespace) -> None:
             {resource.name, (resource.set, resource.binding)} & resources.keys() if resource.kind in _TEXTURES else ()
         ):
             resources[key] = nirshade.Texture(resources[key], options.filter, options.wrap)
-    shader.dispatch(
-        options.groups, resources, timeout=options.timeout, threads=options.threads, subgroup_size=options.subgroup_size
-    )
+    settings = {name: getattr(options, name) for name in ("timeout", "threads", "subgroup_size", "sanitize", "trace")}
+    trace = shader.dispatch(options.groups, resources, **settings)
+    if trace:
+        print(trace, file=sys.stderr if "-" in dict(options.output).values() else sys.stdout)
 
     for path, data in [(path, encode_array(arrays[name], path)) for name, path in options.output]:
         write_output(path, data)

@@ -9,7 +9,7 @@ import os
 import sys
 from pathlib import Path
 
-from nirshade.cli.common import positive, progress
+from nirshade.cli.common import add_sanitize_arguments, positive, progress
 from nirshade.errors import printable
 from nirshade.testing.runner import run_scripts
 
@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-j", "--jobs", type=positive, metavar="N", help="processes; the default is one for each core")
     parser.add_argument("--timeout", type=float, default=60, metavar="SECONDS", help="for each draw or dispatch")
     parser.add_argument("--via-spirv", action="store_true", help="send each shader through optimised SPIR-V first")
+    add_sanitize_arguments(parser)
 
 
 def _scripts(path: str) -> list[str]:
@@ -33,7 +34,9 @@ def _scripts(path: str) -> list[str]:
 
 def run(options: argparse.Namespace) -> int:
     paths = [script for path in options.paths for script in _scripts(path)]
-    outcomes = run_scripts(paths, options.jobs, timeout=options.timeout, via_spirv=options.via_spirv)
+    outcomes = run_scripts(
+        paths, options.jobs, timeout=options.timeout, via_spirv=options.via_spirv, sanitize=options.sanitize
+    )
     counts = collections.Counter[str]()
     for outcome in outcomes if options.verbose else progress(outcomes, len(paths), "Testing"):
         counts[outcome.status] += 1

@@ -65,11 +65,14 @@ def _is_row_start(index: Value, depth: int = 0) -> bool:
 
 def _may_wait(instr: Instr) -> bool:
     """Whether, in a loop, it could be watching for what another invocation does."""
-    if instr.op is not intrinsics.LOAD_DEREF and instr.op is not intrinsics.IMAGE_LOAD:
-        return instr.op in intrinsics.ATOMICS
+    is_atomic = instr.op in intrinsics.ATOMICS
+    if not is_atomic and instr.op is not intrinsics.LOAD_DEREF and instr.op is not intrinsics.IMAGE_LOAD:
+        return False
     root = deref_root(instr.srcs[0])
     if not isinstance(root, Variable):
-        return False
+        return is_atomic
+    if is_atomic:
+        return "instrument" not in root.qualifiers  # nothing waits for the logs of debug/
     block = types.without_arrays(root.pointee)
     declared = [
         root.qualifiers,

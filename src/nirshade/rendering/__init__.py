@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from nirshade.drawing import draw, only_stage, pipeline_of
-from nirshade.errors import UsageError
+from nirshade.errors import SanitizerError, UsageError
 from nirshade.graphics.options import numbers
 from nirshade.graphics.parameters import MAX_EXTENT
 from nirshade.inputs import source_of
@@ -42,12 +42,13 @@ def render(
     optimize: bool = True,
     progress: Callable[[range], Iterable[int]] = iter,
     **options: Any,
-) -> Picture:
+) -> Any:
     """Runs a fragment shader for each pixel of a new picture whose `size` is (width, height).
 
     `shader` is a Shader, a file, or GLSL itself. GLSL with `mainImage` and no `main` is Shadertoy's, and gets its
     uniforms from `time`, `mouse` and `channels`. With `frames` the result is an animation that starts at `time`, and
-    `progress` can wrap the frame numbers, as `rich.progress.track` does. The other `options` are `draw`'s.
+    `progress` can wrap the frame numbers, as `rich.progress.track` does. The other `options` are `draw`'s. With
+    `trace` among them the result is not the picture but that pixel's Trace, in the last frame.
     """
     width, height = map(int, numbers("size", size, (2,), "(width, height)"))
     time, frame_rate = numbers("time and frame_rate", (time, frame_rate), (2,), "numbers")
@@ -67,6 +68,8 @@ def render(
     vertex = _vertex_shader(only_stage(shader, "frag", "fragment"))
     interface = pipeline_of(vertex, shader).fragment.interface
     pictures = np.zeros((frames or 1, height, width, 4), dtype)
+    result = (pictures if frames else pictures[0]).view(Picture)
+    result.frame_rate, trace = frame_rate, None
     for i in progress(range(len(pictures))):
         now = time + i / frame_rate
         known = shadertoy.uniforms((width, height), now, round(now * frame_rate), frame_rate, pointer, textures)
@@ -75,10 +78,14 @@ def render(
             for name, value in known.items()
             if (type := interface.unset_type(name, resources))
         }
-        draw(vertex, shader, {0: _CORNERS}, supplied | resources, pictures[i], convention="vulkan", **options)
-    result = (pictures if frames else pictures[0]).view(Picture)
-    result.frame_rate = frame_rate
-    return result
+        try:
+            trace = draw(
+                vertex, shader, {0: _CORNERS}, supplied | resources, pictures[i], convention="vulkan", **options
+            )
+        except SanitizerError as error:
+            error.result = error.result or result
+            raise
+    return trace or result
 
 
 def _fragment_shader(

@@ -24,6 +24,16 @@ from nirshade.runtime.threads import Budget, Kernel
 SUBGROUP_SIZES = (4, 8, 16, 32, 64)
 
 
+def select_compute(shader: Shader) -> Shader:
+    compute = [entry for entry in shader.entry_points if entry.stage is modes.COMPUTE]
+    if len(compute) != 1:
+        listed = ", ".join(f"{entry.name} ({entry.stage.name})" for entry in shader.entry_points) or "no main"
+        advice = "choose one with entry_point" if compute else "only compute shaders can be dispatched"
+        raise UsageError(f"the shader has {listed}; {advice}")
+    select_entry_point(shader, compute[0])
+    return shader
+
+
 class Program:
     def __init__(self, read: Callable[[], Shader], identity: str, optimize: bool) -> None:
         """`read` gives a fresh copy of the shader, and `identity` is the same only for the same shader."""
@@ -38,13 +48,7 @@ class Program:
         self.interface = Interface(shader if optimize else self._prepare(True), shader)
 
     def _prepare(self, optimize: bool) -> Shader:
-        shader = self._read()
-        compute = [entry for entry in shader.entry_points if entry.stage is modes.COMPUTE]
-        if len(compute) != 1:
-            listed = ", ".join(f"{entry.name} ({entry.stage.name})" for entry in shader.entry_points)
-            advice = "choose one with entry_point" if compute else "only compute shaders can be dispatched"
-            raise UsageError(f"the shader has {listed}; {advice}")
-        select_entry_point(shader, compute[0])
+        shader = select_compute(self._read())
         compiler.prepare(shader, optimize)
         return shader
 
@@ -79,7 +83,7 @@ class Program:
         subgroup_size: int,
         isa: str,
     ) -> None:
-        counts = self._group_counts(groups)
+        counts = self.group_counts(groups)
         if subgroup_size not in SUBGROUP_SIZES:
             raise UsageError(f"subgroup_size must be one of {SUBGROUP_SIZES}, not {subgroup_size!r}")
         self.run(counts, Binding(self.interface, resources), Budget(threads, timeout), subgroup_size, isa)
@@ -92,7 +96,7 @@ class Program:
             kernel = self._kernels.get(variant) or self._kernel(variant)
             kernel.run([*counts, *binding.words], self.launch.items(counts, variant.lanes, variant.by_rows), budget)
 
-    def _group_counts(self, groups: Any) -> tuple[int, ...]:
+    def group_counts(self, groups: Any) -> tuple[int, ...]:
         try:
             counts = [operator.index(count) for count in (groups if hasattr(groups, "__len__") else [groups])]
         except TypeError:
