@@ -32,7 +32,8 @@ def compile(source: Text | Sequence[Text], *, optimize: bool = True, **options: 
     A list of GLSL sources is linked into one stage. The options are:
 
     - `language`: "glsl", "glsl-ir", "nir" or "spirv".
-    - `stage`: "vert", "tesc", "tese", "geom", "frag" or "comp". GLSL needs it, unless `file` or a pragma tells.
+    - `stage`: "vert", "tesc", "tese", "geom", "frag", "comp", "task", "mesh", "rgen", "rint", "rahit", "rchit",
+      "rmiss" or "rcall". GLSL needs it, unless `file` or a pragma tells.
     - `entry_point`: GLSL's function in place of main. With `stage`, it picks one entry point of a module.
     - `file`: the input's name in messages, which is also where its includes are looked for first.
     - `defines`, a mapping of macros to their values, and `include_dirs`.

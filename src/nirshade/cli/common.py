@@ -47,7 +47,7 @@ def json_assignment(text: str) -> tuple[str, object]:
 
 
 def add_source_arguments(parser: argparse.ArgumentParser) -> None:
-    stages = ["vert", "tesc", "tese", "geom", "frag", "comp"]
+    stages = "vert tesc tese geom frag comp task mesh rgen rint rahit rchit rmiss rcall".split()
     parser.add_argument("--stage", choices=stages, help="the stage of GLSL, or the only one to keep of a module")
     parser.add_argument(
         "-D", dest="defines", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro"

@@ -24,6 +24,11 @@ _NEEDED: Final = {
         "output_primitive": "an output primitive, such as layout(triangle_strip) out",
         "max_vertices": "layout(max_vertices = N) out",
     },
+    "mesh": {
+        "output_primitive": "an output primitive, such as layout(triangles) out",
+        "max_vertices": "layout(max_vertices = N) out",
+        "max_primitives": "layout(max_primitives = N) out",
+    },
 }
 _MUST_AGREE: Final = ("location", "location_frac", "binding", "descriptor_set", "offset", "format", "constant_id")
 _SAME_FLAGS: Final = ("centroid", "sample", "flat", "noperspective", "invariant")
@@ -190,7 +195,7 @@ def size_arrays(unit: ir.Unit, log: Log) -> None:
             continue
         block = types.without_arrays(type)
         if isinstance(block, StructType) and any([is_unsized(member.type) for member in block.members]):
-            kept = block.count - 1 if variable.mode == "shader_storage" else -1
+            kept = block.count - 1 if variable.mode in ("shader_storage", "shader_record") else -1
             members = [
                 Member(m.name, m.type if i == kept else _sized(m.type, lengths.get(i, 1)), m.qualifiers)
                 for i, m in enumerate(block.members)
