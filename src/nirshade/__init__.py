@@ -14,6 +14,7 @@ from nirshade.errors import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from nirshade.batch import Compiled, compile_each, compile_many
     from nirshade.debug.watch import Watch
     from nirshade.drawing import draw, resolve
     from nirshade.graphics.blend import Blend
@@ -27,6 +28,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Blend",
     "CompileError",
+    "Compiled",
     "Diagnostic",
     "Error",
     "Picture",
@@ -41,6 +43,8 @@ __all__ = [
     "Watch",
     "check",
     "compile",
+    "compile_each",
+    "compile_many",
     "draw",
     "link",
     "load",
@@ -51,6 +55,9 @@ __all__ = [
 
 # Imported on first use, so that `import nirshade` costs next to nothing, and NumPy and LLVM load only to run a shader.
 _HOMES = {
+    "Compiled": "batch",
+    "compile_each": "batch",
+    "compile_many": "batch",
     "Watch": "debug.watch",
     "Blend": "graphics.blend",
     "draw": "drawing",

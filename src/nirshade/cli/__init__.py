@@ -7,10 +7,10 @@ import sys
 from collections.abc import Sequence
 
 import nirshade
-from nirshade.cli.output import report
+from nirshade.cli.output import report, report_failure
 
 COMMANDS = {
-    "compile": "compile a shader to optimised SPIR-V",
+    "compile": "compile shaders to optimised SPIR-V",
     "check": "report the errors and warnings of GLSL sources",
     "dump": "print a shader as NIR or GLSL IR",
     "reflect": "print a shader's interface as JSON",
@@ -39,18 +39,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         status = options.run(options) or 0
         sys.stdout.flush()
-    except nirshade.CompileError as error:
-        report(error.diagnostics)
     except nirshade.SanitizerError as error:
         if getattr(options, "trace", None):
             print(error.result, flush=True)
         report([finding.diagnostic() for finding in error.findings])
-    except nirshade.Error as error:
-        print(f"nirshade: error: {error}", file=sys.stderr)
     except BrokenPipeError:  # the reader has seen enough, as head does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except OSError as error:
-        print(f"{error.filename or 'nirshade'}: error: {error.strerror or error}", file=sys.stderr)
+    except (nirshade.Error, OSError) as error:
+        report_failure(error)
     except MemoryError:
         print("nirshade: error: there is not enough memory", file=sys.stderr)
     except KeyboardInterrupt:

@@ -97,8 +97,11 @@ def load_shader(options: argparse.Namespace) -> nirshade.Shader:
     shader = nirshade.load(files, entry_point=options.entry_point, optimize=options.optimize, **source_options(options))
     options.inputs = files + shader.includes
     report(shader.warnings)
-    values = {int(key) if key.isdecimal() else key: value for key, value in options.spec}
-    return shader.specialize(values) if values else shader
+    return shader.specialize(specialization(options)) if options.spec else shader
+
+
+def specialization(options: argparse.Namespace) -> dict[int | str, Any]:
+    return {int(key) if key.isdecimal() else key: value for key, value in options.spec}
 
 
 def refuse_to_overwrite_shader(options: argparse.Namespace, path: str) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from nirshade.errors import Diagnostic
+from nirshade.errors import CompileError, Diagnostic
 from nirshade.files import write_whole
 
 
@@ -20,6 +20,15 @@ def report(diagnostics: list[Diagnostic]) -> None:
     color = sys.stderr.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     for diagnostic in diagnostics:
         print(diagnostic.render(color), file=sys.stderr)
+
+
+def report_failure(error: Exception, about: str = "nirshade") -> None:
+    if isinstance(error, CompileError):
+        report(error.diagnostics)
+    elif isinstance(error, OSError):
+        print(f"{error.filename or about}: error: {error.strerror or error}", file=sys.stderr)
+    else:
+        print(f"{about}: error: {error}", file=sys.stderr)
 
 
 def is_among(path: str, files: list[str]) -> bool:

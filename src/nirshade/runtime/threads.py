@@ -12,6 +12,7 @@ from itertools import accumulate
 from queue import Empty, SimpleQueue
 from time import monotonic
 
+from nirshade.cores import core_count
 from nirshade.cpu import abi
 from nirshade.cpu.abi import Footprint
 from nirshade.cpu.jit import NativeFunction
@@ -22,10 +23,6 @@ _CHUNKS_PER_THREAD = 32  # enough to even out the load, and few enough that clai
 _WORTH_WAKING = 100e-6  # seconds of work; for less, waking another thread takes longer than it saves
 _Control = ctypes.c_uint64 * (abi.CANCELLED + 1)
 _Callback = ctypes.CFUNCTYPE(None)
-
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Budget:

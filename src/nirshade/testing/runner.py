@@ -8,8 +8,8 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
+from nirshade.cores import core_count
 from nirshade.errors import Error
-from nirshade.runtime.threads import core_count
 from nirshade.testing.piglit import Piglit
 from nirshade.testing.script import Script, ScriptError, Unsupported
 from nirshade.testing.vkrunner import VkRunner
