@@ -36,9 +36,16 @@ def _variables(places: list[ir.Rvalue]) -> list[ir.Variable]:
 
 
 def check_writeonly(body: list[ir.Node], log: Log) -> None:
-    pending = [value for node in ir.statements(body) for value in read(node)]
+    """As in glslang, the target of a compound assignment may be writeonly. It is one node in both its places."""
+    nodes = ir.statements(body)
+    targets = {node.lhs for node in nodes if isinstance(node, ir.Assign)}
+    calls = [node for node in nodes if isinstance(node, ir.Call) and node.callee.is_builtin]
+    targets |= {array for call in calls if call.callee.name == "coopMatStore" for array in call.arguments[1:2]}
+    pending = [value for node in nodes for value in read(node)]
     while pending:
         value = pending.pop()
+        if value in targets:
+            continue
         if isinstance(value, ir.RecordRef) and "writeonly" in value.field.qualifiers:
             log.error(value.loc, f"'{value.field.name}' is writeonly, so it cannot be read")
         elif not isinstance(value, ir.Expression) or value.op != "unsized_array_length":

@@ -313,7 +313,12 @@ def _extent(p: Parser, size: ir.Rvalue, what: str, least: int) -> tuple[int, int
     """A number that is part of a type, and its place in `spec_lengths` or -1."""
     if size.constness != ir.SPECIALIZED:
         return integer(p, size, what, least), -1
-    count = integer(p, default_of(p, size), what, least)
+    default = default_of(p, size)
+    is_derived = not (isinstance(size, ir.VarRef) and "constant_id" in size.variable.qualifiers)
+    if is_derived and default.constant is not None and default.type.is_integer and not default.type.count:
+        # The defaults need make no sense together, if the application always gives other values.
+        default = default if least <= default.constant.number < 1 << 31 else number(p, size.loc, types.INT, least)
+    count = integer(p, default, what, least)
     key = _structure(size)
     if key not in p.spec_lengths:
         p.spec_lengths[key] = len(p.unit.spec_lengths)

@@ -88,6 +88,8 @@ def _array_type(r: Reader, w: list[int]) -> None:
     count, spec = 0, -1
     if r.opcode_name == "TypeArray":
         count, spec = _extent(r, w[2])
+        if spec >= 0 and not 0 < count < 1 << 31:  # the application may always give other values
+            count = 1
         if not 0 < count < 1 << 32:
             raise InvalidIRError(f"an array cannot have the length {count}")
     stride = qualifiers(r.decorations.get(w[0])).number("ArrayStride")
