@@ -171,9 +171,8 @@ class Access:
         gang, code = self.gang, self.code
         offsets = self.spill(gang.vector_type(self.offset.type), gang.vector(self.offset))
         base = self.base_pointer() if self.has_one_base else self.spill(gang.type_of(self.base), gang.get(self.base))
-        bits = gang.bits(gang.both(gang.active(), gang.vector(self.ok)))
         left = code.alloca("i64")
-        code.store("i64", bits if gang.lanes == 64 else code.op(f"zext i{gang.lanes} {bits} to i64"), left)
+        code.store("i64", gang.wide_bits(gang.both(gang.active(), gang.vector(self.ok))), left)
         head, done = code.label(), code.label()
         code.fall_into(head)
         bits = code.load("i64", left)

@@ -41,8 +41,7 @@ def _fence(gang: Gang, instr: Instr) -> list[str]:
 
 
 def _ballot(gang: Gang, instr: Instr) -> list[str]:
-    bits = gang.bits(gang.both(gang.active(), gang.vector(instr.srcs[0])))
-    return [bits if gang.lanes == 64 else gang.code.op(f"zext i{gang.lanes} {bits} to i64")]
+    return [gang.wide_bits(gang.both(gang.active(), gang.vector(instr.srcs[0])))]
 
 
 def _set_inactive(gang: Gang, instr: Instr) -> list[str]:

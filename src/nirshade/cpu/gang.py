@@ -146,6 +146,9 @@ class Gang:
         """As an integer with one bit to a lane."""
         return self.code.op(f"bitcast {self.bools} {self.to_bools(mask)} to i{self.lanes}")
 
+    def wide_bits(self, mask: str) -> str:
+        return self.bits(mask) if self.lanes == 64 else self.code.op(f"zext i{self.lanes} {self.bits(mask)} to i64")
+
     def any(self, mask: str) -> str:
         return self._test(mask, "or", "ne", 0)
 
