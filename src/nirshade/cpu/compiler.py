@@ -23,7 +23,7 @@ from nirshade.errors import CompileError
 from nirshade.nir import intrinsics
 from nirshade.nir.builder import Builder
 from nirshade.nir.ir import Instr, Shader, Value
-from nirshade.nir.walk import instructions, rewrite
+from nirshade.nir.walk import Sweep, instructions, rewrite
 from nirshade.passes.inline_functions import inline_functions
 from nirshade.passes.lower_atomics_to_ssbo import lower_atomics_to_ssbo
 from nirshade.passes.lower_global_vars_to_local import lower_global_vars_to_local
@@ -39,7 +39,7 @@ from nirshade.passes.opt_peephole_select import opt_peephole_select
 from nirshade.passes.opt_remove_phis import opt_remove_phis
 from nirshade.passes.opt_sink_loop_exits import opt_sink_loop_exits
 from nirshade.passes.pipeline import Pipeline
-from nirshade.passes.simplify import simplify
+from nirshade.passes.simplify import Simplifier
 from nirshade.passes.specialize import specialize
 
 
@@ -73,6 +73,11 @@ def _drop_non_semantic(b: Builder, instr: Instr) -> Value | None:
     return instr if instr.op is intrinsics.DEBUG_PRINTF or instr.op.name.startswith("NonSemantic.") else None
 
 
+def _simplify_every_lane(shader: Shader) -> bool:
+    """Unlike `simplify` it assumes nothing of an if's condition: inactive lanes load too, and need their checks."""
+    return Sweep(Simplifier(shader)).run(shader.entry_points[0].function)
+
+
 def generate(shader: Shader, launch: Launch, variant: abi.Variant, target: Target) -> tuple[str, abi.Footprint]:
     """Uses up a prepared shader."""
     function, lanes = shader.entry_points[0].function, variant.lanes
@@ -93,7 +98,7 @@ def generate(shader: Shader, launch: Launch, variant: abi.Variant, target: Targe
     lower_alu(shader, target.converts_halves)
     opt_dce(shader)
     if variant.optimize:
-        Pipeline(shader).run(opt_remove_phis, opt_peephole_select, opt_licm, simplify, opt_dce)
+        Pipeline(shader).run(opt_remove_phis, opt_peephole_select, opt_licm, _simplify_every_lane, opt_dce)
         opt_defer_counters(shader, descriptors, memory)
     width = launch.size[0]
     is_narrow = not variant.by_rows and 4 <= width < min(lanes, launch.invocations) and lanes % width == 0
