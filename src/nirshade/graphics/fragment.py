@@ -121,11 +121,14 @@ class _Fragments:
             left.set(self.filtered(left.get(), is_in_depth))
         return left.get()
 
-    def window_depth(self, at: Offset) -> Expr:
-        return self.values.plane("z", at).clamp(0, 1) * self.k["depth_span"] + self.k["near"]
+    def window_depth(self, z: Expr) -> Expr:
+        return z * self.k["depth_span"] + self.k["near"]
 
     def sample_depth(self, sample: Expr, replaced: Expr | None) -> Expr:
-        return replaced.clamp(0, 1) if replaced else self.window_depth(self.values.at_sample(sample))
+        if not replaced:
+            return self.window_depth(self.values.plane("z", self.values.at_sample(sample)).clamp(0, 1))
+        near, far = (self.window_depth(replaced.like(end)) for end in (0, 1))
+        return self.k["clips_depth"].ne(0).select(replaced, replaced.clamp(near.min(far), near.max(far))).clamp(0, 1)
 
     def depth_tested(self, coverage: Expr, replaced: Expr | None) -> Expr:
         depth = self.depth
@@ -197,7 +200,8 @@ class _Fragments:
         r, shift = self.raster, 0.5 * ("PixelCenterInteger" in self.modes)
         x, y = r.x.to(types.FLOAT) + self.at[0], r.y.to(types.FLOAT) + self.at[1]
         y = self.k["height"].to(types.FLOAT) - y if self.state.flips_y else y
-        return vec([x - shift, y - shift, self.window_depth(self.at), self.values.plane("q", self.at)])
+        z, q = (self.values.plane(name, self.at) for name in "zq")  # depth_clamp comes after the shader
+        return vec([x - shift, y - shift, self.window_depth(z), q])
 
     def point_coord(self) -> Expr:
         if self.state.corners > 1:
