@@ -14,6 +14,7 @@ from nirshade.nir.ir import Constant, Instr, Shader, Value, Variable, deref_path
 from nirshade.nir.types import ArrayType, Type
 
 _MAX_DEPTH: Final = 8
+_FEW_REGIONS: Final = 4  # which are each tried, since a search costs loads that cannot leave a loop
 
 
 def upper_bound(value: Value, depth: int = 0) -> int:
@@ -73,12 +74,37 @@ class Descriptor:
 
 
 class Descriptors:
+    """If the shader follows references, two more slots come after those of its resources: the regions of memory that
+    it may read, and those that it may write. Each has a power of two of them, disjoint and in order of address.
+    """
+
     def __init__(self, shader: Shader, slots: tuple[Slot, ...]) -> None:
         self.slots: dict[Value, tuple[Slot, int]] = {}
         start = abi.HEADER_WORDS
-        for variable, slot in zip(abi.resources(shader), slots, strict=True):
-            self.slots[variable] = (slot, start)
+        placed = []
+        for slot in slots:
+            placed.append((slot, start))
             start += slot.descriptors * abi.descriptor_words(slot)
+        self.slots.update(zip(abi.resources(shader), placed, strict=False))
+        self.regions = placed[len(self.slots) :]
+
+    def room_at(self, address: Expr, is_written: bool) -> Expr:
+        """The bytes from an address to the end of the region that it is in, or 0 if it is in none."""
+        b, (slot, start) = address.b, self.regions[is_written]
+        ok = ops.constant(b, types.BOOL, 1)
+        candidates = [ops.constant(b, types.UINT, i) for i in range(min(slot.descriptors, _FEW_REGIONS))]
+        if slot.descriptors > _FEW_REGIONS:
+            index = candidates[0]
+            for power in reversed(range(slot.descriptors.bit_length() - 1)):
+                probe = Descriptor(b, slot, start, index + (1 << power), ok)
+                index = (address >= probe.word(abi.ADDRESS, types.UINT64)).select(index + (1 << power), index)
+            candidates = [index]
+        room = address.like(0)
+        for index in candidates:
+            region = Descriptor(b, slot, start, index, ok)
+            offset, size = address - region.word(abi.ADDRESS, types.UINT64), region.word(abi.SIZE, types.UINT64)
+            room = (offset < size).select(size - offset, room)
+        return room if slot.is_huge else room.to(types.UINT)
 
     def find(self, b: Builder, pointer: Value) -> tuple[Descriptor, Type, list[Instr]]:
         """The descriptor, the type of what it describes, and the derefs that lead on from there."""

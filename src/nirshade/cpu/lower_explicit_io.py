@@ -14,12 +14,13 @@ from nirshade.errors import CompileError
 from nirshade.nir import intrinsics, modes, structure, types
 from nirshade.nir.builder import Builder
 from nirshade.nir.expr import Expr
-from nirshade.nir.ir import Constant, Instr, Shader, Value, Variable, deref_path
+from nirshade.nir.ir import Constant, Instr, Shader, Value, Variable, deref_path, made_by
 from nirshade.nir.layout import Layout, round_up
 from nirshade.nir.walk import rewrite
 from nirshade.passes.simplify import Simplifier
 
 _SPACES = {modes.MEM_SHARED: "shared", modes.MEM_CONSTANT: "constant", modes.FUNCTION_TEMP: "scratch"}
+_ATOMIC_LOAD = intrinsics.ATOMIC_OP.words.index("load")
 
 
 class Memory:
@@ -38,10 +39,10 @@ class Memory:
     def place(self, variable: Variable, layout: Layout) -> int:
         if variable not in self.offsets:
             space = _SPACES[variable.mode]
-            start = self.offsets[variable] = round_up(self.sizes[space], 64 if space == "shared" else layout.alignment)
-            self.sizes[space] = start + round_up(layout.size, layout.alignment) * (
-                self.copies if space == "scratch" else 1
-            )
+            start = round_up(self.sizes[space], 64 if space == "shared" else layout.alignment)
+            start = self.offsets[variable] = 0 if "aliased" in variable.qualifiers and space == "shared" else start
+            size = round_up(layout.size, layout.alignment) * (self.copies if space == "scratch" else 1)
+            self.sizes[space] = max(self.sizes[space], start + size)
             limit = (
                 min(limits.PRIVATE_BYTES * self.copies, limits.SHARED_BYTES)
                 if space == "scratch"
@@ -94,7 +95,16 @@ class _Access:
         self.lanes = 0  # if interleaved
         self.size: Expr | None = None  # of the bound buffer
         variable, path = deref_path(instr.srcs[0])
-        if variable.mode in _SPACES and isinstance(variable, Variable):
+        cast = made_by(variable, structure.DEREF_CAST)
+        self.is_global = cast is not None
+        if cast is not None:
+            base, self.layout = Expr(b, cast.srcs[0]), Layout(variable.pointee)
+            is_atomic_load = instr.op is intrinsics.DEREF_ATOMIC and instr.indices[0] == _ATOMIC_LOAD
+            self.size = descriptors.room_at(base, instr.op is not intrinsics.LOAD_DEREF and not is_atomic_load)
+            if self.layout.size >= abi.HUGE:
+                self.size = self.size.to(types.UINT64)
+            self.address = Address(base, self.size.like(0), self.size.constant(types.BOOL, 1))
+        elif variable.mode in _SPACES and isinstance(variable, Variable):
             self.layout = Layout(variable.pointee)
             self.address = Address.of(b, _SPACES[variable.mode], memory.place(variable, self.layout))
             self.lanes = lanes if variable.mode is modes.FUNCTION_TEMP else 0
@@ -113,6 +123,8 @@ class _Access:
                 f"copying a whole {instr.srcs[0].pointee} is past the limit of {limits.VALUE_SCALARS} scalars"
             )
         # The runtime has checked that a buffer holds all of its block but the last array, which may be cut short.
+        # Behind a reference nothing is known, unless an element of that array has been found to fit.
+        self.is_known_to_fit = not self.is_global
         self.open_array, self.open_offset = self.layout.last_array() if self.size else (None, 0)
         for deref in path:
             if deref.op is structure.DEREF_PTR_AS_ARRAY:
@@ -122,6 +134,7 @@ class _Access:
                 self.layout = self.layout.child(deref.indices[0])
             else:
                 self.address = self.element(self.address, self.layout, Expr(b, deref.srcs[1]))
+                self.is_known_to_fit |= self.layout is self.open_array
                 self.layout = self.layout.child(0)
 
     def length(self, array: Layout, offset: int) -> Expr:
@@ -141,6 +154,9 @@ class _Access:
 
     def at(self, address: Address, layout: Layout) -> Address:
         """Of a scalar or a contiguous vector."""
+        if self.is_global and self.size is not None:
+            address = address.plus(0, (address.base & layout.alignment - 1).eq(0))
+            return address if self.is_known_to_fit else address.plus(0, address.offset + layout.size <= self.size)
         if not self.lanes:
             return address
         return Address(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
@@ -10,22 +11,25 @@ import numpy as np
 from nirshade.errors import UsageError
 from nirshade.nir import modes, types
 from nirshade.nir.ir import Shader
-from nirshade.nir.layout import Layout
-from nirshade.nir.types import ArrayType, MatrixType, StructType, Type
+from nirshade.nir.layout import Layout, round_up
+from nirshade.nir.types import ArrayType, MatrixType, ReferenceType, StructType, Type
 
 DType: TypeAlias = "np.dtype[Any]"
+_BLOCK_MODES = (modes.MEM_UBO, modes.MEM_SSBO, modes.MEM_PUSH_CONST, modes.SHADER_RECORD)
 
 
 def scalar_dtype(type: Type) -> DType:
+    type = types.UINT64 if isinstance(type, ReferenceType) else type
     return np.dtype("u4" if type.base == "bool" else f"{type.base[0]}{type.bit_size // 8}")
 
 
 def scalar_dtypes(layout: Layout) -> set[DType]:
-    if layout.type.components:
+    if layout.type.components or isinstance(layout.type, ReferenceType):
         return {scalar_dtype(layout.type)}
     return {dtype for child in layout.children for dtype in scalar_dtypes(child)}
 
 
+@functools.cache
 def field_names(struct: StructType) -> list[str]:
     """A member whose name is missing or taken goes by its number."""
     names = [member.name for member in struct.members]
@@ -56,7 +60,7 @@ def layout_dtype(layout: Layout, length: int = 0, size: int = 0) -> DType:
             ],
             size,
         )
-    if type.components == 1:
+    if type.components == 1 or isinstance(type, ReferenceType):
         return scalar_dtype(type)
     child = layout.child(0)
     if isinstance(type, MatrixType) and child.stride > child.alignment:  # row-major, so it is an array of rows
@@ -80,18 +84,17 @@ def _named_layouts(layout: Layout, path: str) -> Iterator[tuple[set[str], Layout
 def find_dtype(shader: Shader, name: str, length: int) -> DType:
     found: dict[DType, None] = {}
     structs = set()
-    for variable in shader.variables:
-        if variable.mode in (modes.MEM_UBO, modes.MEM_SSBO, modes.MEM_PUSH_CONST):
-            block = Layout(types.without_arrays(variable.pointee))
-            for names, layout, stride in [
-                *_named_layouts(block, block.type.name),
-                *_named_layouts(block, variable.name),
-            ]:
-                if name and name in names:
-                    dtype = layout_dtype(layout, length, stride)
-                    found[_repeated(dtype, 1, stride).base if dtype.itemsize < stride else dtype] = None
-                if isinstance(layout.type, StructType) and layout.type.name:
-                    structs.add(layout.type.name)
+    blocks = [(v.name, types.without_arrays(v.pointee)) for v in shader.variables if v.mode in _BLOCK_MODES]
+    for instance, type in [*blocks, *[("", referent) for referent in shader.referents.values()]]:
+        block = Layout(type)
+        for names, layout, stride in [*_named_layouts(block, type.name), *_named_layouts(block, instance)]:
+            if layout is block and type in shader.referents.values():  # so that each of many is aligned
+                stride = round_up(block.size, block.alignment)
+            if name and name in names:
+                dtype = layout_dtype(layout, length, stride)
+                found[_repeated(dtype, 1, stride).base if dtype.itemsize < stride else dtype] = None
+            if isinstance(layout.type, StructType) and layout.type.name:
+                structs.add(layout.type.name)
     if not found:
         raise UsageError(
             f"no block has anything called {name!r}; the structs are {', '.join(sorted(structs)) or 'unnamed'}"
