@@ -18,19 +18,26 @@ Site = TypeVar("Site")
 
 
 class Events(Generic[Site]):
-    """The first word counts those that are taken. An event is its site's number, then its values."""
+    """The first word counts those that are taken. An event is its site's number, then its values.
 
-    def __init__(self, p: Probe) -> None:
+    With one writer it needs no atomics, so its addresses are uniform, which makes for much less code.
+    """
+
+    def __init__(self, p: Probe, has_one_writer: bool = False) -> None:
         self.p = p
+        self.has_one_writer = has_one_writer
         self.log = p.buffer("Events", lambda run: np.zeros(CAPACITY, np.uint32))
         self.sites: list[tuple[Site, list[Type], int]] = []
 
     def record(self, site: Site, values: list[Expr]) -> None:
         p = self.p
         taken = element(self.log, p.constant(0))
-        with when(p.load(taken) < CAPACITY):  # so that the count cannot wrap
-            words = [p.constant(len(self.sites)), *to_words(*values)]
-            start = p.atomic("iadd", taken, p.constant(len(words)))
+        start, words = p.load(taken), [p.constant(len(self.sites)), *to_words(*values)]
+        with when(start < CAPACITY):  # so that the count cannot wrap
+            if self.has_one_writer:
+                p.b.store(taken, (start + len(words)).value)
+            else:
+                start = p.atomic("iadd", taken, p.constant(len(words)))
             for i, word in enumerate(words, 1):
                 p.b.store(element(self.log, start + i), word.value)
         self.sites.append((site, [value.type for value in values], len(words)))

@@ -5,16 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from nirshade.debug.events import Events
 from nirshade.debug.findings import Place
 from nirshade.debug.flatten import is_declaration, is_hidden
 from nirshade.debug.paths import Path
-from nirshade.debug.probe import Probe, Run
+from nirshade.debug.probe import Probe, Run, element
 from nirshade.debug.words import is_small, show
 from nirshade.errors import printable
-from nirshade.nir import intrinsics
+from nirshade.nir import intrinsics, modes
 from nirshade.nir.expr import Expr
-from nirshade.nir.flow import when
+from nirshade.nir.flow import Local, when
 from nirshade.nir.ir import Construct, Instr, Jump, Value, Variable, deref_root
 
 _CODE_WIDTH = 72  # columns, past which a line pushes its own values out, but not those of the others
@@ -67,43 +69,55 @@ class _Site(NamedTuple):
 class Tracer:
     def __init__(self, p: Probe) -> None:
         self.p = p
-        self.events = Events[_Site](p)
-        with p.at_start():
-            self.is_traced = p.number.eq(p.setting(lambda run: run.traced))
-        last: object = None  # the line of the last event, if control can only have come from there
+        self.events = Events[_Site](p, has_one_writer=True)
+        self.is_traced = self.choose()
+        owed: Place | None = None  # a line that has begun, and has assigned nothing so far
+        last: Place | None = None  # of the last event, if control can only have come from there
         for instr in p.sweep():
-            line = (p.place.file, p.place.line, p.place.caller)
+            if p.place.line and not is_declaration(instr) and not _is_same_line(owed or last, p.place):
+                if owed:
+                    self.record(owed, None, [])
+                owed = p.place
             if self.assignment(instr):
-                last = line
-            elif p.place.line and line != last and not is_declaration(instr):
-                last = line
-                self.record(None, [])
-            if isinstance(instr, (Construct, Jump)):
-                last = None
+                owed, last = None, p.place
+            if isinstance(instr, (Construct, Jump)) or instr.op.name in ("terminate", "demote"):
+                if owed:
+                    self.record(owed, None, [])
+                owed = last = None
+
+    def choose(self) -> Expr:
+        """A vertex may be shaded several times at once, and only the first is followed."""
+        p = self.p
+        with p.at_start():
+            chosen = Local(p.function, p.number.eq(p.setting(lambda run: run.traced)))
+            if p.stage is modes.VERTEX:
+                tickets = p.buffer("Tickets", lambda run: np.zeros(1, np.uint32))
+                with when(chosen.get()):
+                    chosen.set(p.atomic("iadd", element(tickets, p.constant(0)), p.constant(1)).eq(0))
+            return chosen.get()
 
     def assignment(self, instr: Instr) -> bool:
-        p = self.p
+        p, target = self.p, instr.srcs[0] if instr.srcs else instr
         if instr in p.results:
-            self.record("return", [], p.expr(instr.srcs[0]))
+            self.record(p.place, "return", [], p.expr(target))
         elif instr.op is intrinsics.IMAGE_STORE:
-            path = Path(instr.srcs[0])
+            indices, path = Path(target).indices(target), Path(target)
             path.steps.append(None)
-            self.record(path, [*Path(instr.srcs[0]).indices(instr.srcs[0]), instr.srcs[1]], p.expr(instr.srcs[3]))
+            self.record(p.place, path, [*indices, instr.srcs[1]], p.expr(instr.srcs[3]))
         elif instr.op is intrinsics.STORE_DEREF and not is_declaration(instr):
-            variable, path = deref_root(instr.srcs[0]), Path(instr.srcs[0])
+            variable, path = deref_root(target), Path(target)
             is_temporary = isinstance(variable, Variable) and not variable.name and not variable.mode.is_interface
             if is_hidden(variable) or is_temporary or not (p.place.function or p.place.caller or p.place.line):
                 return False
-            self.record(path, path.indices(instr.srcs[0]), p.expr(instr.srcs[1]))
+            self.record(p.place, path, path.indices(target), p.expr(instr.srcs[1]))
         else:
             return False
         return True
 
-    def record(self, name: Path | str | None, indices: list[Value], value: Expr | None = None) -> None:
+    def record(self, place: Place, name: Path | str | None, indices: list[Value], value: Expr | None = None) -> None:
         values = [value] if value and is_small(value.type) else []
-        site = _Site(self.p.place, name, bool(values))
         with when(self.is_traced):
-            self.events.record(site, [*map(self.p.expr, indices), *values])
+            self.events.record(_Site(place, name, bool(values)), [*map(self.p.expr, indices), *values])
 
     def read(self, run: Run) -> Trace:
         steps: list[Step] = []
@@ -117,5 +131,5 @@ class Tracer:
         return Trace(run.grid.name(run.traced), steps, self.events.is_full(run))
 
 
-def _is_same_line(a: Place, b: Place) -> bool:
-    return bool(b.line) and (a.file, a.line, a.caller) == (b.file, b.line, b.caller)
+def _is_same_line(a: Place | None, b: Place) -> bool:
+    return a is not None and bool(b.line) and (a.file, a.line, a.caller) == (b.file, b.line, b.caller)
