@@ -128,8 +128,8 @@ def test_ctrl_c(tmp_path, groups):
 @pytest.fixture
 def compilations(tmp_path, monkeypatch):
     monkeypatch.setenv("NIRSHADE_CACHE", str(tmp_path / "cache"))
-    calls, compile_object = [], jit.compile_object
-    monkeypatch.setattr(jit, "compile_object", lambda *arguments: calls.append(1) or compile_object(*arguments))
+    calls, compile_kernel = [], jit.compile_kernel
+    monkeypatch.setattr(jit, "compile_kernel", lambda *arguments: calls.append(1) or compile_kernel(*arguments))
     return calls
 
 
@@ -169,7 +169,7 @@ def test_code_for_other_machines(isa, register, monkeypatch):
     program = compute(
         "for (uint k = 0; k < v[i]; k++) if (v[k * k] > i) v[i] = uint(sin(v[i]));", size=(64,)
     )._make_program()
-    text, _ = program.llvm(program.variant((1, 1, 1), Binding(program.interface, {"v": uints(1)}), 16, isa))
+    (text, *_), _ = program.llvm(program.variant((1, 1, 1), Binding(program.interface, {"v": uints(1)}), 16, isa))
     assert register in jit.target_machine(target).emit_assembly(jit.optimize(text, target))
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
+import marshal
 import os
-import struct
 from pathlib import Path
 from typing import Final
 
@@ -17,7 +17,6 @@ from nirshade.cpu.abi import Footprint
 from nirshade.files import write_whole
 
 MAX_BYTES: Final = 256 << 20
-_FOOTPRINT: Final = struct.Struct("<4Q")
 _SUFFIX: Final = ".kernel"
 
 
@@ -32,7 +31,13 @@ def folder() -> Path | None:
 def _compiler_identity() -> str:
     """Changes whenever this package or LLVM does, in a development checkout too."""
     files = sorted(path for path in Path(__file__).parents[1].rglob("*.py"))
-    return repr([llvmlite.__version__, *[(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]])
+    return repr(
+        [
+            llvmlite.__version__,
+            marshal.version,
+            *[(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files],
+        ]
+    )
 
 
 class Entry:
@@ -46,7 +51,7 @@ class Entry:
     def _checksum(self, payload: bytes) -> bytes:
         return hashlib.sha256(self.name.encode() + payload).digest()
 
-    def read(self) -> tuple[bytes, Footprint] | None:
+    def read(self) -> tuple[list[bytes], Footprint] | None:
         if self.path is None:
             return None
         try:
@@ -58,12 +63,13 @@ class Entry:
             return None
         if not is_own or checksum != self._checksum(payload):
             return None
-        return payload[_FOOTPRINT.size :], Footprint(*_FOOTPRINT.unpack_from(payload))
+        object_files, sizes = marshal.loads(payload)
+        return object_files, Footprint(*sizes)
 
-    def write(self, object_file: bytes, footprint: Footprint) -> None:
+    def write(self, object_files: list[bytes], footprint: Footprint) -> None:
         if self.path is None:
             return
-        payload = _FOOTPRINT.pack(*footprint) + object_file
+        payload = marshal.dumps((object_files, list(footprint)))
         with contextlib.suppress(OSError):
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             write_whole(self.path, self._checksum(payload) + payload, private=True)

@@ -78,7 +78,7 @@ def _simplify_every_lane(shader: Shader) -> bool:
     return Sweep(Simplifier(shader)).run(shader.entry_points[0].function)
 
 
-def generate(shader: Shader, launch: Launch, variant: abi.Variant, target: Target) -> tuple[str, abi.Footprint]:
+def generate(shader: Shader, launch: Launch, variant: abi.Variant, target: Target) -> tuple[list[str], abi.Footprint]:
     """Uses up a prepared shader."""
     function, lanes = shader.entry_points[0].function, variant.lanes
     gangs, descriptors = launch.gangs(lanes, variant.by_rows), Descriptors(shader, variant.slots)

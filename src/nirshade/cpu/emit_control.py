@@ -11,15 +11,15 @@ from typing import Final
 
 from nirshade.cpu import ops
 from nirshade.cpu.gang import Cell, Gang
+from nirshade.cpu.helpers import CONVENTION, POLL_AFTER
 from nirshade.cpu.llvm_text import literal, scalar_type
 from nirshade.nir import types
 from nirshade.nir.ir import Constant, Construct, If, Instr, Jump, Label, Loop, Phi, Region, Switch, Undef, Value
 from nirshade.nir.walk import instructions, labels
 
 _CHEAP: Final = 6  # ALU instructions that cost less than a branch around them
-# Roughly cycles. The first polls come sooner, so that a run that was expected to be short gets its helpers in time.
+# The first polls come sooner, so that a run that was expected to be short gets its helpers in time.
 _FIRST_POLL: Final = 1 << 19
-POLL_AFTER: Final = 1 << 27
 _MEMORY_COST: Final = 10
 
 
@@ -60,7 +60,9 @@ class ControlEmitter:
         poll, done = code.label(), code.label()
         code.branch(code.op(f"icmp sgt i32 {left}, 0"), done, poll, is_likely=True)
         code.start(poll)
-        stops = code.op(f"call preserve_mostcc i1 @poll(ptr %control, ptr %callback, ptr {self.refill})")
+        stops = code.call(
+            "i1", "nirshade.poll", [("ptr", "%control"), ("ptr", "%callback"), ("ptr", self.refill)], CONVENTION
+        )
         code.store("i32", code.load("i32", self.refill), self.fuel)
         code.branch(stops, self.stop, done)
         code.start(done)

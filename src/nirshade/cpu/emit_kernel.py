@@ -10,7 +10,8 @@ from typing import Final
 
 from nirshade.cpu import abi
 from nirshade.cpu.divergence import Divergence
-from nirshade.cpu.emit_control import POLL_AFTER, ControlEmitter, cost
+from nirshade.cpu.emit_control import ControlEmitter, cost
+from nirshade.cpu.helpers import CLAIM, CONVENTION, POLL
 from nirshade.cpu.emit_instr import emit_instr
 from nirshade.cpu.gang import Gang
 from nirshade.cpu.liveness import Liveness
@@ -29,36 +30,13 @@ _PARAMETERS: Final = (
     "ptr noalias %scratch, ptr noalias %shared, ptr noalias %contexts, ptr noalias %counters"  # as in abi.Footprint
 )
 
-# Only the thread that called dispatch has a callback. It goes into Python, where Ctrl-C and the clock are.
-# preserve_allcc would not do: LLVM ends such a function with vzeroupper, which wipes half of each register it saved.
-_SUPPORT: Final = f"""
-@zeros = private constant [32 x i8] zeroinitializer, align 32
-
-define internal preserve_mostcc i1 @poll(ptr %control, ptr %callback, ptr %refill) cold noinline #0 {{
-entry:
-  %last = load i32, ptr %refill
-  %twice = shl i32 %last, 1
-  %is_most = icmp ugt i32 %twice, {POLL_AFTER}
-  %next = select i1 %is_most, i32 %last, i32 %twice
-  store i32 %next, ptr %refill
-  %flag = getelementptr i64, ptr %control, i64 {abi.CANCELLED}
-  %is_worker = icmp eq ptr %callback, null
-  br i1 %is_worker, label %read, label %ask
-ask:
-  call void %callback()
-  br label %read
-read:
-  %cancelled = load atomic i64, ptr %flag monotonic, align 8
-  %stop = icmp ne i64 %cancelled, 0
-  ret i1 %stop
-}}
-"""
-
 
 def emit_kernel(
     function: Function, preamble: Preamble, memory: Memory, target: Target, transfer: Transfer, gangs: int
-) -> tuple[str, abi.Footprint]:
-    code = Code({})
+) -> tuple[list[str], abi.Footprint]:
+    """The kernel's module, and then its helpers'."""
+    code = Code(target.vector_bits)
+    code.helpers.update({"nirshade.claim": CLAIM, "nirshade.poll": POLL})
     divergence = Divergence(function, transfer)
     del function.body.instrs[: len(preamble.instrs)]
     gang = Gang(code, target, divergence, Liveness(function, divergence), emit_instr)
@@ -85,16 +63,10 @@ def emit_kernel(
     code.do("ret void")
 
     data = "".join([f"\\{byte:02x}" for byte in memory.constants])
-    text = [
-        _SUPPORT,
-        f'@constants = private constant [{len(memory.constants)} x i8] c"{data}", align 64',
-        code.text(f"void @kernel({_PARAMETERS}) #0"),
-        *code.declarations.values(),
-        f'attributes #0 = {{ nounwind "probe-stack"="inline-asm" "prefer-vector-width"="{target.vector_bits}"',
-        f'  "min-legal-vector-width"="{target.vector_bits}" }}',
-    ]
+    constants = f'@constants = private constant [{len(memory.constants)} x i8] c"{data}", align 64'
+    modules = [code.module(f"void @kernel({_PARAMETERS})", constants), *code.helpers.values()]
     scratch, context = memory.sizes["scratch"] * gang.lanes, round_up(gang.context_size, 64) * gangs
-    return "\n".join(text), abi.Footprint(scratch, memory.sizes["shared"], context, len(memory.counters) * TABLE_BYTES)
+    return modules, abi.Footprint(scratch, memory.sizes["shared"], context, len(memory.counters) * TABLE_BYTES)
 
 
 def _hand_in_counts(code: Code, table: int, word: int) -> None:
@@ -119,18 +91,14 @@ class _WorkItems:
         self.place = gang.work_item
         self.claim, self.next = code.label(), code.label()
         self.left = code.alloca("i64")
-        total, chunk, *self.counts = (
-            code.load("i64", code.offset("%control", 8 * i)) for i in (abi.ITEMS, abi.CHUNK, abi.ITEMS_X, abi.ITEMS_Y)
-        )
+        self.counts = [code.load("i64", code.offset("%control", 8 * i)) for i in (abi.ITEMS_X, abi.ITEMS_Y)]
+        claimed = code.alloca("[3 x i64]", "")
         code.fall_into(self.claim)
-        first = code.op(f"atomicrmw add ptr {code.offset('%control', 8 * abi.NEXT_ITEM)}, i64 {chunk} monotonic")
-        code.go_on_if(code.op(f"icmp ult i64 {first}, {total}"), stop)
-        rest = code.op(f"sub i64 {total}, {first}")
-        code.store("i64", code.call("i64", "llvm.umin.i64", [("i64", chunk), ("i64", rest)]), self.left)
+        count = code.call("i64", "nirshade.claim", [("ptr", "%control"), ("ptr", claimed)], CONVENTION)
+        code.go_on_if(code.op(f"icmp ne i64 {count}, 0"), stop)
+        code.store("i64", count, self.left)
         for axis, cell in enumerate(self.place):
-            part = code.op(f"urem i64 {first}, {self.counts[axis]}") if axis < 2 else first
-            code.store("i32", code.op(f"trunc i64 {part} to i32"), cell)
-            first = code.op(f"udiv i64 {first}, {self.counts[axis]}") if axis < 2 else first
+            code.store("i32", code.op(f"trunc i64 {code.load('i64', code.offset(claimed, 8 * axis))} to i32"), cell)
         code.fall_into(self.next)
 
     def advance(self) -> None:

@@ -87,14 +87,14 @@ def _call_gather(access: Access) -> list[str]:
     gang, arguments = access.gang, _gather_arguments(access)
     outer, result = gang.code, f"[{access.count} x {access.vector}]"
     name = f"gather.{access.count}.{access.element}.{access.index}.{len(arguments)}.{access.has_one_base}"
-    if name not in outer.declarations:
-        code = gang.code = Code(outer.declarations)
+    if name not in outer.helpers:
+        code = gang.code = Code(outer.vector_bits)
         parameters = [(type, f"%a{i}") for i, (type, _) in enumerate(arguments)]
         for i, vector in enumerate(_gather(code, access, parameters)):
             code.store(access.vector, vector, code.op(f"getelementptr {result}, ptr %out, i32 0, i32 {i}"))
         code.do("ret void")
         listed = ", ".join([f"{type} {parameter}" for type, parameter in parameters])
-        outer.declarations[name] = code.text(f"internal void @{name}(ptr noalias %out, {listed}) cold noinline #0")
+        outer.helpers[name] = code.module(f"void @{name}(ptr noalias %out, {listed})")
         gang.code = outer
     out = outer.temporary(result, "gathered")
     outer.call("void", name, [("ptr", out), *arguments])

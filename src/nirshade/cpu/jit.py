@@ -46,10 +46,21 @@ def compile_object(text: str, target: Target) -> bytes:
     return bytes(target_machine(target).emit_object(optimize(text, target)))
 
 
+def compile_kernel(modules: list[str], target: Target) -> list[bytes]:
+    return [compile_object(modules[0], target), *[_compile_helper(text, target) for text in modules[1:]]]
+
+
+@functools.cache
+def _compile_helper(text: str, target: Target) -> bytes:
+    return compile_object(text, target)
+
+
 class NativeFunction:
     """The code stays loaded for as long as this object lives. A call releases the GIL."""
 
-    def __init__(self, object_file: bytes) -> None:
-        builder = llvm.JITLibraryBuilder().add_object_img(object_file).add_current_process().export_symbol("kernel")
+    def __init__(self, object_files: list[bytes]) -> None:
+        builder = llvm.JITLibraryBuilder().add_current_process().export_symbol("kernel")
+        for object_file in object_files:
+            builder.add_object_img(object_file)
         self._library = builder.link(_linker(), f"kernel{next(_libraries)}")
         self.call = _KERNEL(self._library["kernel"])

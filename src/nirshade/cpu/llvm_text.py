@@ -37,10 +37,15 @@ def overload(type: str) -> str:
 
 
 class Code:
-    """One function's body. Methods that make a value return its name."""
+    """One function's body. Methods that make a value return its name.
 
-    def __init__(self, declarations: dict[str, str]) -> None:
-        self.declarations = declarations
+    `helpers` are the modules of the functions that it calls, by name. Each is compiled only once in a process.
+    """
+
+    def __init__(self, vector_bits: int) -> None:
+        self.vector_bits = vector_bits
+        self.declarations: dict[str, str] = {}
+        self.helpers: dict[str, str] = {}
         self.entry: list[str] = []
         self.lines: list[str] = []
         self.count = 0
@@ -106,7 +111,8 @@ class Code:
 
     def call(self, result: str, function: str, arguments: list[tuple[str, str]], flags: str = "") -> str:
         if function not in self.declarations:
-            self.declarations[function] = f"declare {result} @{function}({', '.join([type for type, _ in arguments])})"
+            listed, rarity = ", ".join([type for type, _ in arguments]), "cold" * (function in self.helpers)
+            self.declarations[function] = f"declare {flags} {result} @{function}({listed}) nounwind {rarity}"
         text = f"call {flags} {result} @{function}({', '.join([f'{type} {value}' for type, value in arguments])})"
         if result != "void":
             return self.op(text)
@@ -136,5 +142,18 @@ class Code:
             count *= 2
         return parts[0], count
 
-    def text(self, header: str) -> str:
-        return "\n".join([f"define {header} {{", "entry:", *self.entry, *self.lines, "}"])
+    def module(self, header: str, *globals: str) -> str:
+        return "\n".join(
+            [
+                "@zeros = private constant [32 x i8] zeroinitializer, align 32",
+                *globals,
+                f"define {header} #0 {{",
+                "entry:",
+                *self.entry,
+                *self.lines,
+                "}",
+                *self.declarations.values(),
+                f'attributes #0 = {{ nounwind "probe-stack"="inline-asm" "prefer-vector-width"="{self.vector_bits}"',
+                f'  "min-legal-vector-width"="{self.vector_bits}" }}',
+            ]
+        )

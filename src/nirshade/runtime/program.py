@@ -52,7 +52,7 @@ class Program:
         compiler.prepare(shader, optimize)
         return shader
 
-    def llvm(self, variant: Variant) -> tuple[str, Footprint]:
+    def llvm(self, variant: Variant) -> tuple[list[str], Footprint]:
         with compiling:
             shader = self._spare.pop() if self._spare else self._prepare(self._optimize)
             return compiler.generate(shader, self.launch, variant, find_target(variant.isa))
@@ -64,8 +64,8 @@ class Program:
                 entry = cache.Entry(repr((self._identity, variant, target)))
                 compiled = entry.read()
                 if compiled is None:
-                    text, footprint = self.llvm(variant)
-                    compiled = jit.compile_object(text, target), footprint
+                    modules, footprint = self.llvm(variant)
+                    compiled = jit.compile_kernel(modules, target), footprint
                     entry.write(*compiled)
                 self._kernels[variant] = Kernel(jit.NativeFunction(compiled[0]), compiled[1])
             return self._kernels[variant]
