@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from nirshade.reflection import Reflection
     from nirshade.rendering import render
     from nirshade.rendering.picture import Picture
+    from nirshade.runtime.references import address
     from nirshade.runtime.texture import Sampler, Texture
     from nirshade.shader import Shader, check, compile, link, load, preprocess
 
@@ -41,6 +42,7 @@ __all__ = [
     "Texture",
     "UsageError",
     "Watch",
+    "address",
     "check",
     "compile",
     "compile_each",
@@ -68,6 +70,7 @@ _HOMES = {
     "Sampler": "runtime.texture",
     "Texture": "runtime.texture",
     "Shader": "shader",
+    "address": "runtime.references",
     "check": "shader",
     "compile": "shader",
     "link": "shader",

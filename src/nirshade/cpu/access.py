@@ -170,7 +170,8 @@ class Access:
         """A loop over the lanes that are active and in bounds, lowest first. Gives the lane and its address."""
         gang, code = self.gang, self.code
         offsets = self.spill(gang.vector_type(self.offset.type), gang.vector(self.offset))
-        base = self.base_pointer() if self.has_one_base else self.spill(gang.type_of(self.base), gang.get(self.base))
+        bases = gang.vector_type(self.base.type)
+        base = self.base_pointer() if self.has_one_base else self.spill(bases, gang.vector(self.base))
         left = code.alloca("i64")
         code.store("i64", gang.wide_bits(gang.both(gang.active(), gang.vector(self.ok))), left)
         head, done = code.label(), code.label()

@@ -13,6 +13,7 @@ from nirshade.cpu.lower_derivatives import lower_derivatives
 from nirshade.cpu.lower_explicit_io import lower_explicit_io
 from nirshade.cpu.lower_images import lower_images
 from nirshade.cpu.lower_large_arrays import lower_large_arrays
+from nirshade.cpu.lower_references import lower_references
 from nirshade.cpu.lower_subgroups import lower_subgroups
 from nirshade.cpu.opt_defer_counters import opt_defer_counters
 from nirshade.cpu.opt_load_store_vectorize import opt_load_store_vectorize
@@ -48,6 +49,9 @@ def prepare(shader: Shader, optimize: bool) -> None:
     for name, _ in shader.entry_points[0].modes:
         if name in ("DenormFlushToZero", "RoundingModeRTZ"):
             raise CompileError(f"the CPU back end does not support the execution mode {name}")
+    for name, feature in (("RayQueryKHR", "ray queries"), ("CooperativeMatrixKHR", "cooperative matrices")):
+        if name in shader.capabilities:
+            raise CompileError(f"the CPU back end does not support {feature}")
     shader.capabilities = ["Shader", "Float16", "Int8", "Int16"]  # which tell the folder what it may do
     specialize(shader, {}, freeze=True)
     rewrite(shader, _drop_non_semantic)
@@ -82,6 +86,7 @@ def generate(shader: Shader, launch: Launch, variant: abi.Variant, target: Targe
     """Uses up a prepared shader."""
     function, lanes = shader.entry_points[0].function, variant.lanes
     gangs, descriptors = launch.gangs(lanes, variant.by_rows), Descriptors(shader, variant.slots)
+    lower_references(shader)
     lower_large_arrays(shader)
     if variant.optimize and not launch.sees_subgroups and not launch.may_wait:
         Pipeline(shader).run(opt_sink_loop_exits)

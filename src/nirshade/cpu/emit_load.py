@@ -76,7 +76,8 @@ def load_runs(access: Access, plan: Plan, starts: list[str]) -> list[str]:
 
 def _gather_arguments(access: Access) -> list[tuple[str, str]]:
     gang = access.gang
-    base = ("ptr", access.base_pointer()) if access.has_one_base else (gang.type_of(access.base), gang.get(access.base))
+    bases = gang.vector_type(access.base.type)
+    base = ("ptr", access.base_pointer()) if access.has_one_base else (bases, gang.vector(access.base))
     is_sure = isinstance(access.ok, Constant) and access.ok.bits
     ok = [] if is_sure else [(gang.mask_type, gang.vector(access.ok))]
     return [base, (gang.vector_type(access.offset.type), gang.vector(access.offset)), *ok]

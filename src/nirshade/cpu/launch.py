@@ -8,9 +8,22 @@ from nirshade import limits
 from nirshade.cpu.transcendentals import APPROXIMATIONS
 from nirshade.errors import CompileError
 from nirshade.nir import intrinsics, modes, structure, types
+from nirshade.nir.access import COHERENT
 from nirshade.nir.evaluate import default_value
-from nirshade.nir.ir import Constant, Instr, Loop, Shader, Value, Variable, deref_index, deref_path, deref_root
+from nirshade.nir.ir import (
+    VOLATILE,
+    Constant,
+    Instr,
+    Loop,
+    Shader,
+    Value,
+    Variable,
+    deref_index,
+    deref_path,
+    deref_root,
+)
 from nirshade.nir.layout import round_up
+from nirshade.nir.qualifiers import NO_QUALIFIERS
 from nirshade.nir.texture import uses_image
 from nirshade.nir.types import StructType
 from nirshade.nir.walk import instructions, used_variables
@@ -69,13 +82,12 @@ def _may_wait(instr: Instr) -> bool:
     if not is_atomic and instr.op is not intrinsics.LOAD_DEREF and instr.op is not intrinsics.IMAGE_LOAD:
         return False
     root = deref_root(instr.srcs[0])
-    if not isinstance(root, Variable):
-        return is_atomic
-    if is_atomic:
-        return "instrument" not in root.qualifiers  # nothing waits for the logs of debug/
+    own = root.qualifiers if isinstance(root, Variable) else NO_QUALIFIERS
+    if is_atomic or instr.flags & (COHERENT | VOLATILE):
+        return "instrument" not in own  # nothing waits for the logs of debug/
     block = types.without_arrays(root.pointee)
     declared = [
-        root.qualifiers,
+        own,
         *[member.qualifiers for member in (block.members if isinstance(block, StructType) else [])],
     ]
     return any("coherent" in qualifiers or "volatile" in qualifiers for qualifiers in declared)

@@ -8,6 +8,7 @@ from typing import Any
 from nirshade.cpu.abi import HUGE, Slot
 from nirshade.errors import ResourceError
 from nirshade.nir import modes
+from nirshade.nir.types import Type
 from nirshade.runtime.bound import Array, Bound, check_memory, view
 from nirshade.runtime.dtypes import block_mismatch
 from nirshade.runtime.interface import Resource
@@ -16,19 +17,46 @@ from nirshade.runtime.packing import pack
 _SMALL, _HUGE = Slot(1), Slot(1, is_huge=True)
 
 
+class Packed(Bound):
+    """Made from plain values. `referred` has the arrays that were given for its references."""
+
+    referred: list[Bound]
+
+
 def bind_buffer(resource: Resource, value: Any) -> Bound:
-    name, layout = resource.label, resource.layout
     if isinstance(value, (Mapping, list, tuple, int, float)) or resource.variable.mode is modes.UNIFORM:
-        if resource.is_written:
-            raise ResourceError(f"{name} is written by the shader, so it needs an array, not {type(value).__name__}")
-        array = pack(layout, value, resource.name, resource.unused_members)
-    else:
-        array = view(value, name, "an array, bytes or plain values")
-        check_memory(array, name, resource.is_written, layout.alignment)
-        _check_dtype(resource, array)
-    if array.nbytes < resource.least_bytes:
-        raise ResourceError(f"{name} needs at least {resource.least_bytes} bytes, not {array.nbytes}")
+        return _pack(resource, value)
+    array = view(value, resource.label, "an array, bytes or plain values")
+    check_memory(array, resource.label, resource.is_written, resource.layout.alignment)
+    _check_dtype(resource, array)
+    _check_size(resource, array)
     return Bound(_HUGE if array.nbytes >= HUGE else _SMALL, array, [array.nbytes])
+
+
+def _pack(resource: Resource, value: Any) -> Bound:
+    if resource.is_written:
+        message = f"{resource.label} is written by the shader, so it needs an array, not {type(value).__name__}"
+        raise ResourceError(message)
+    referred: list[Bound] = []
+
+    def refer(reference: Type, target: Any, name: str) -> int:
+        referent, array = resource.referents[reference], view(target, name, "an array, an address or None")
+        check_memory(array, name, referent.is_written, referent.layout.alignment)
+        is_one_of_many = array.dtype.names and referent.layout.last_array()[0] is None
+        _check_dtype(referent, array.reshape(-1)[:1] if is_one_of_many else array)
+        referred.append(Bound(_SMALL, array))
+        return referred[-1].start
+
+    array = pack(resource.layout, value, resource.name, resource.unused_members, refer)
+    _check_size(resource, array)
+    packed = Packed(_HUGE if array.nbytes >= HUGE else _SMALL, array, [array.nbytes])
+    packed.referred = referred
+    return packed
+
+
+def _check_size(resource: Resource, array: Array) -> None:
+    if array.nbytes < resource.least_bytes:
+        raise ResourceError(f"{resource.label} needs at least {resource.least_bytes} bytes, not {array.nbytes}")
 
 
 def _check_dtype(resource: Resource, array: Array) -> None:

@@ -14,7 +14,8 @@ from nirshade.nir.types import ImageType
 from nirshade.runtime.bind_buffer import bind_buffer
 from nirshade.runtime.bind_image import bind_image, bind_sampler, complete_words
 from nirshade.runtime.bound import Bound
-from nirshade.runtime.interface import Interface, Resource
+from nirshade.runtime.interface import REFERENCES, Interface, Resource
+from nirshade.runtime.references import Reachable
 
 _UNBOUND = Slot()
 
@@ -35,6 +36,20 @@ class Binding:
         for resource, slot in zip(interface.resources, self.slots, strict=True):
             for bound in self._bound.get(resource, []):
                 self.words += complete_words(bound, slot) if slot.looks else bound.words
+        if interface.referents:
+            listed = given.get(REFERENCES, ()) if interface.lists_references(REFERENCES) else ()
+            self._add_references(interface, Reachable(values, self._bound, listed))
+
+    def _add_references(self, interface: Interface, reachable: Reachable) -> None:
+        self._reachable = reachable
+        slots = [
+            slot._replace(is_constant=slot.is_constant and not interface.writes_references, is_aliased=True)
+            if reachable.reaches(self._bound.get(resource, []))
+            else slot
+            for resource, slot in zip(interface.resources, self.slots, strict=True)
+        ]
+        self.slots = (*slots, *reachable.slots)
+        self.words += reachable.words
 
     def _slot(self, resource: Resource) -> Slot:
         if resource not in self._bound:

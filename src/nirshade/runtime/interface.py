@@ -15,12 +15,19 @@ from nirshade.nir.types import StructType, Type
 from nirshade.nir.walk import instructions, with_phis
 from nirshade.runtime.dtypes import field_names, scalar_dtypes
 
+REFERENCES = "references"  # the key of the arrays that only addresses lead to
 _WRITES = (intrinsics.STORE_DEREF, intrinsics.IMAGE_STORE)
+_BLOCK_WORDS = {
+    modes.MEM_UBO: "uniform block",
+    modes.MEM_SSBO: "buffer",
+    modes.MEM_PUSH_CONST: "push block",
+    modes.MEM_GLOBAL: "the target of reference",
+}
 _LOAD = intrinsics.ATOMIC_OP.words.index("load")
 
 
 class Resource:
-    """`aliases` are the other variables at the same binding."""
+    """`aliases` are the other variables at the same binding, and `referents` stand for what references refer to."""
 
     def __init__(self, variable: Variable) -> None:
         self.variable = variable
@@ -37,9 +44,7 @@ class Resource:
         self.name = (
             self.names[0] if self.names else "push_constants" if variable.mode is modes.MEM_PUSH_CONST else "the block"
         )
-        what = {modes.MEM_UBO: "uniform block", modes.MEM_SSBO: "buffer", modes.MEM_PUSH_CONST: "push block"}.get(
-            variable.mode, self.type.name
-        )
+        what = _BLOCK_WORDS.get(variable.mode, self.type.name)
         shown = self.names + (self.members if len(self.members) == 1 and block and block.members[0].name else [])
         self.label = what + (f" '{shown[0]}'" if shown else "") + "".join(f" or '{name}'" for name in shown[1:])
         self.label += f" (set {self.binding[0]}, binding {self.binding[1]})" if self.binding else ""
@@ -51,6 +56,7 @@ class Resource:
         self.is_written = False
         self.unused_members = frozenset(range(len(members)))
         self.aliases: list[Resource] = []
+        self.referents: dict[Type, Resource] = {}
         self.scalars = scalar_dtypes(self.layout)
         self.accepted_records: set[object] = set()
 
@@ -59,9 +65,13 @@ class Interface:
     def __init__(self, shader: Shader, running: Shader) -> None:
         """Both have one function. The optimised `shader` tells what is used, and the one `running` what is written."""
         self.resources = [Resource(variable) for variable in abi.resources(shader)]
+        self.referents = {
+            reference: Resource(Variable("", modes.MEM_GLOBAL, type)) for reference, type in running.referents.items()
+        }
         self._by_key: dict[object, list[Resource]] = {}
         self._by_member: dict[object, list[Resource]] = {}
         for resource in self.resources:
+            resource.referents = self.referents
             is_push = resource.variable.mode is modes.MEM_PUSH_CONST
             for key in {*resource.names, resource.binding, "push_constants" if is_push else None} - {None}:
                 self._by_key.setdefault(key, []).append(resource)
@@ -84,6 +94,9 @@ class Interface:
                 written.add(deref_root(instr.srcs[0]))
         for resource, variable in zip(self.resources, abi.resources(shader), strict=True):
             resource.is_written = variable in written
+        for referent in self.referents.values():
+            referent.is_written = any(root.type is referent.variable.type for root in written)
+        self.writes_references = any(root.mode is modes.MEM_GLOBAL for root in written)
 
     def _find_uses(self, shader: Shader) -> None:
         by_variable: dict[Value, Resource] = {resource.variable: resource for resource in self.resources}
@@ -97,7 +110,10 @@ class Interface:
                     resource.unused_members = resource.unused_members - {members[0]} if members else frozenset()
 
     def has(self, key: object) -> bool:
-        return key in self._by_key or key in self._by_member
+        return key in self._by_key or key in self._by_member or self.lists_references(key)
+
+    def lists_references(self, key: object) -> bool:
+        return key == REFERENCES and bool(self.referents) and key not in self._by_key and key not in self._by_member
 
     def unset_type(self, name: str, given: Mapping[Any, Any]) -> Type | None:
         """That of the resource or member with this name, if there is one and nothing given stands for it."""
@@ -115,8 +131,8 @@ class Interface:
         values: dict[Resource, Any] = {}
         by_member: dict[Resource, dict[str, Any]] = {}
         for key, value in given.items():
-            if isinstance(key, tuple):  # as in Vulkan, a binding that the shader lacks is harmless
-                meant = self._by_key.get(key, [])
+            if isinstance(key, tuple) or self.lists_references(key):
+                meant = self._by_key.get(key, [])  # as in Vulkan, a binding that the shader lacks is harmless
             else:
                 if not self.has(key):
                     raise unknown_resource(key, [self])
