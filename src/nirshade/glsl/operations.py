@@ -216,6 +216,10 @@ def has_operator(spelling: str) -> bool:
 
 
 def fold_constants(shader: Shader, spelling: str, type: Type, srcs: list[Value]) -> Constant:
+    first = srcs[0]
+    is_resize = spelling == "convert" and first.type.is_integer and type.is_integer and not type.count
+    if is_resize and isinstance(first, Constant):  # tables have thousands of these
+        return shader.constant(type, first.number)
     result = apply(_Folder(shader), spelling, type, srcs)
     assert isinstance(result, Constant)
     return result

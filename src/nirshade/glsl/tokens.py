@@ -19,6 +19,8 @@ _TOKEN: Final = re.compile(
     re.ASCII,
 )
 _COMMENT: Final = re.compile(r'/(?:\\\n)*(?:/(?:.*\\\n)*.*|\*(?s:.*?)(\*(?:\\\n)*/|\Z))|"(?:[^"\\\n]|\\.)*"')
+_CONDITIONAL: Final = re.compile(r"\s*#\s*(?:if|el|endif)")
+_NO_PIECES: Final[list[str]] = []
 _KINDS: Final = {
     **dict.fromkeys("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_", NAME),
     **dict.fromkeys("0123456789", NUMBER),
@@ -98,6 +100,7 @@ class Lexer:
         self.included_at = included_at
         self.line_shift = 1
         self.position = 0
+        self.kinds: dict[str, int] = {}  # of the words so far
         self.originals = text.split("\n")
         self.open_comment: Token | None = None
         self.lines = _COMMENT.sub(self._blank, text).split("\n")
@@ -113,33 +116,44 @@ class Lexer:
             self.open_comment = Token(SYMBOL, "/*", self.file, len(before), len(before[-1]) + 1, source)
         return " \\\n" * comment.count("\n") + " " * (len(comment) - comment.rfind("\n") - 1)
 
-    def next_line(self, directives_only: bool) -> list[Token] | None:
-        """The next line that has tokens, with those that backslashes join to it. None at the end."""
+    def next_line(self, is_skipping: bool) -> list[Token] | None:
+        """The next line that has tokens, with those that backslashes join to it. None at the end.
+
+        While it `is_skipping`, only the conditional directives count.
+        """
         lines = self.lines
         while self.position < len(lines):
             first = self.position
-            while lines[self.position].endswith("\\") and self.position + 1 < len(lines):
-                self.position += 1
-            pieces = [line[:-1] for line in lines[first : self.position]]
-            text = ("".join(pieces) + lines[self.position]).rstrip(" \t\f\v")
+            text, pieces = lines[first], _NO_PIECES
+            if text.endswith("\\"):
+                while lines[self.position].endswith("\\") and self.position + 1 < len(lines):
+                    self.position += 1
+                pieces = [line[:-1] for line in lines[first : self.position]]
+                text = "".join(pieces) + lines[self.position]
             self.position += 1
-            if text and not (directives_only and not text.lstrip().startswith("#")):
-                return self._cut(text, first, pieces)
+            if not is_skipping or ("#" in text and _CONDITIONAL.match(text)):
+                text = text.rstrip(" \t\f\v")
+                if text:
+                    return self._cut(text, first, pieces)
         return None
 
     def _cut(self, text: str, index: int, pieces: list[str]) -> list[Token]:
         tokens: list[Token] = []
-        file, first, column = self.file, index, 1
+        file, first, column, kinds = self.file, index, 1, self.kinds
         source = SourceLine(self.originals[index], self.included_at)
-        for space, word in _TOKEN.findall(text):
-            column += len(space)
-            while index - first < len(pieces) and column > len(pieces[index - first]):
+        found: list[tuple[str, str]] = _TOKEN.findall(text)
+        for space, word in found:
+            if space:
+                column += len(space)
+            while pieces and index - first < len(pieces) and column > len(pieces[index - first]):
                 column -= len(pieces[index - first])
                 index += 1
                 source = SourceLine(self.originals[index], self.included_at)
-            is_spaced = bool(space) or not tokens
-            tokens.append(Token(kind_of(word), word, file, index + self.line_shift, column, source, is_spaced))
+            if word not in kinds:
+                kinds[word] = kind_of(word)
+            tokens.append(Token(kinds[word], word, file, index + self.line_shift, column, source, space != ""))
             column += len(word)
+        tokens[0].is_spaced = True
         return tokens
 
     def end(self) -> Token:

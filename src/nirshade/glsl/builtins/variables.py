@@ -231,9 +231,9 @@ _ENUMERATIONS: Final = [
     *[(gate, "gl_Max{}", pairs) for gate, pairs in _LIMITS.items()],
 ]  # fmt: skip
 CONSTANTS: Final = {
-    pattern.format(pair.partition("=")[0]): (pair.partition("=")[2], gate)
+    pattern.replace("{}", name): (value, gate)
     for gate, pattern, pairs in _ENUMERATIONS
-    for pair in pairs.split()
+    for name, _, value in [pair.partition("=") for pair in pairs.split()]
 }
 
 

@@ -8,7 +8,7 @@ from nirshade.glsl import ir
 from nirshade.glsl.builtins import functions, textures
 from nirshade.glsl.builtins.variables import limit
 from nirshade.glsl.operations import has_operator
-from nirshade.glsl.parser import cooperative, predeclared
+from nirshade.glsl.parser import predeclared
 from nirshade.glsl.parser.keywords import SHADER5
 from nirshade.glsl.parser.operators import check_writable, store
 from nirshade.glsl.parser.state import Parser
@@ -84,6 +84,8 @@ def open_signature(p: Parser, name: Token, arguments: list[ir.Rvalue]) -> ir.Sig
         if given[:1] != (types.STRING,) or not all([type.components for type in given[1:]]):
             raise p.error(name, "debugPrintfEXT takes a string, and then scalars and vectors")
     elif functions.open_signature(name.text, given) is not None:
+        from nirshade.glsl.parser import cooperative  # here, as most shaders start faster without it
+
         cooperative.check_call(p, name, arguments)
     signature = functions.open_signature(name.text, tuple([argument.type for argument in arguments]))
     if signature is None:

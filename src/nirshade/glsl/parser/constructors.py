@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from nirshade.glsl import ir
-from nirshade.glsl.parser import cooperative, references
 from nirshade.glsl.parser.operators import WHOLE_ARRAYS, check_whole
 from nirshade.glsl.parser.state import Parser
 from nirshade.glsl.parser.values import child, coerce, convert, expression, number, span, swizzle
@@ -18,6 +17,8 @@ def construct(p: Parser, loc: Token, type: Type, arguments: list[ir.Rvalue]) -> 
         return _combine(p, loc, type, arguments)
     is_from_reference = type.components > 0 and bool(arguments) and isinstance(arguments[0].type, ReferenceType)
     if is_from_reference or isinstance(type, ReferenceType) or type is types.ACCELERATION_STRUCTURE:
+        from nirshade.glsl.parser import references  # here, as most shaders start faster without it
+
         return references.construct(p, loc, type, arguments)
     if type.is_opaque or type is types.VOID:
         raise p.error(loc, f"{type_name(type)} cannot be constructed")
@@ -26,6 +27,8 @@ def construct(p: Parser, loc: Token, type: Type, arguments: list[ir.Rvalue]) -> 
     if isinstance(type, ArrayType):
         p.require(loc, WHOLE_ARRAYS, "an array constructor")
     if isinstance(type, CooperativeMatrixType):
+        from nirshade.glsl.parser import cooperative
+
         return cooperative.construct(p, loc, type, arguments)
     if type.depth:
         return aggregate(p, loc, type, arguments)

@@ -214,6 +214,8 @@ def _arguments(p: Parser) -> tuple[list[ir.Rvalue], list[int]]:
 
 def _number(p: Parser, token: Token) -> ir.Rvalue:
     text = token.text.lower()
+    if text.isdecimal() and len(text) < 10 and (text[0] != "0" or text == "0"):  # most are this plain
+        return ir.Constant(token, p.unit.constants.scalar(types.INT, int(text)))
     if text.startswith("0x") or ("." not in text and "e" not in text):
         digits = text.rstrip("uls")
         type, value = _INTEGER_SUFFIXES.get(text[len(digits) :]), integer_value(digits[:100])

@@ -6,7 +6,6 @@ from typing import Final
 
 from nirshade.glsl import ir
 from nirshade.glsl.log import Rejected, note
-from nirshade.glsl.parser import cooperative, references
 from nirshade.glsl.parser.state import Parser
 from nirshade.glsl.parser.values import coerce, expression, number, unify_scalars
 from nirshade.glsl.tokens import Token
@@ -83,8 +82,12 @@ def binary(p: Parser, token: Token, op: str, left: ir.Rvalue, right: ir.Rvalue) 
 def _special_arithmetic(p: Parser, token: Token, op: str, left: ir.Rvalue, right: ir.Rvalue) -> ir.Rvalue | None:
     for operand in (left, right):
         if isinstance(operand.type, ReferenceType):
+            from nirshade.glsl.parser import references  # here, as most shaders start faster without it
+
             return references.arithmetic(p, token, op, left, right)
         if isinstance(operand.type, CooperativeMatrixType):
+            from nirshade.glsl.parser import cooperative
+
             return cooperative.arithmetic(p, token, op, left, right)
     return None
 

@@ -1,4 +1,4 @@
-"""Buffer references: following one, converting one, and the arithmetic of GL_EXT_buffer_reference2."""
+"""Buffer references: converting one, and the arithmetic of GL_EXT_buffer_reference2."""
 
 from __future__ import annotations
 
@@ -7,16 +7,10 @@ from nirshade.glsl.layout import Packer
 from nirshade.glsl.parser.state import Parser
 from nirshade.glsl.parser.values import convert, expression, number
 from nirshade.glsl.tokens import Token
-from nirshade.glsl.typenames import ORDERING, is_unsized, type_name
+from nirshade.glsl.typenames import is_unsized, type_name
 from nirshade.nir import types
 from nirshade.nir.layout import round_up
 from nirshade.nir.types import ReferenceType, StructType, Type
-
-
-def follow(p: Parser, loc: Token, reference: ir.Rvalue) -> ir.Rvalue:
-    if ir.storage(reference) not in ir.RESOURCE_MODES and not ORDERING.isdisjoint(ir.declared(reference)):
-        p.use_vulkan_memory_model(loc)  # the older one can only qualify the block's members
-    return expression(p, loc, p.unit.referents[reference.type], "deref", [reference])
 
 
 def _cast(loc: Token, type: Type, value: ir.Rvalue) -> ir.Rvalue:

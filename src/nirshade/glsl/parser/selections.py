@@ -6,13 +6,13 @@ from typing import Final
 
 from nirshade.glsl import ir
 from nirshade.glsl.log import Rejected, suggestion
-from nirshade.glsl.parser import predeclared, references
+from nirshade.glsl.parser import predeclared
 from nirshade.glsl.parser.keywords import PACK420, SHADER5
-from nirshade.glsl.parser.operators import WHOLE_ARRAYS
+from nirshade.glsl.parser.operators import WHOLE_ARRAYS, binary
 from nirshade.glsl.parser.state import Parser
 from nirshade.glsl.parser.values import child, convert, expression, number, swizzle
 from nirshade.glsl.tokens import Token
-from nirshade.glsl.typenames import ATOMIC_UINT, is_block, is_storage_image, type_name
+from nirshade.glsl.typenames import ATOMIC_UINT, ORDERING, is_block, is_storage_image, type_name
 from nirshade.nir import types
 from nirshade.nir.types import ArrayType, CooperativeMatrixType, ReferenceType, StructType
 
@@ -21,9 +21,8 @@ _LETTERS: Final = ("xyzw", "rgba", "stpq")
 
 def index(p: Parser, token: Token, base: ir.Rvalue, at: ir.Rvalue) -> ir.Rvalue:
     type = base.type
-    element = references.arithmetic(p, token, "+", base, at) if isinstance(type, ReferenceType) else None
-    if element is not None:
-        return element
+    if isinstance(type, ReferenceType) and at.type.is_integer:
+        return binary(p, token, "+", base, at)
     if isinstance(type, StructType) or not (type.count or type.depth):
         raise p.error(token, f"{type_name(type)} cannot be indexed")
     if not at.type.is_integer or at.type.count:
@@ -80,8 +79,14 @@ def _check_dynamic_index(p: Parser, loc: Token, base: ir.Rvalue, type: ArrayType
         p.require(loc, "desktop", "a variable index into fragment outputs")
 
 
+def _follow(p: Parser, loc: Token, reference: ir.Rvalue) -> ir.Rvalue:
+    if ir.storage(reference) not in ir.RESOURCE_MODES and not ORDERING.isdisjoint(ir.declared(reference)):
+        p.use_vulkan_memory_model(loc)  # the older one can only qualify the block's members
+    return expression(p, loc, p.unit.referents[reference.type], "deref", [reference])
+
+
 def member(p: Parser, base: ir.Rvalue, name: Token) -> ir.Rvalue:
-    base = references.follow(p, name, base) if isinstance(base.type, ReferenceType) else base
+    base = _follow(p, name, base) if isinstance(base.type, ReferenceType) else base
     type, text = base.type, name.text
     if type is predeclared.PER_VERTEX and isinstance(base, ir.ArrayRef) and isinstance(base.base, ir.VarRef):
         return ir.ArrayRef(name, predeclared.vertex_member(p, base.base.variable, name), base.index)
