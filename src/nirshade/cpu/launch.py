@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 
 from nirshade import limits
+from nirshade.cpu.lower_large_arrays import scalar_count
 from nirshade.cpu.transcendentals import APPROXIMATIONS
 from nirshade.errors import CompileError
-from nirshade.nir import intrinsics, modes, structure, types
+from nirshade.nir import intrinsics, modes, structure, texture, types
 from nirshade.nir.access import COHERENT
 from nirshade.nir.evaluate import default_value
 from nirshade.nir.ir import (
@@ -24,11 +25,11 @@ from nirshade.nir.ir import (
 )
 from nirshade.nir.layout import round_up
 from nirshade.nir.qualifiers import NO_QUALIFIERS
-from nirshade.nir.texture import uses_image
 from nirshade.nir.types import StructType
 from nirshade.nir.walk import instructions, used_variables
 
-_SMALL = 200
+_BUSY = 400
+_SPILLS = 7
 _DEPTH = 5
 _CACHE_WAYS = 8
 
@@ -49,9 +50,16 @@ def sees_subgroups(shader: Shader) -> bool:
 
 def _weight(instr: Instr) -> int:
     """Roughly the instructions that it becomes."""
-    if uses_image(instr):
-        return _SMALL // 2
     return (instr.type.components or 1) * (20 if instr.op.name in APPROXIMATIONS else 1)
+
+
+def _registers(instr: Instr) -> int:
+    """Roughly the scalars that it loads for each lane, beyond the first."""
+    if instr.op.kind == "tex" and instr.op is not texture.TXS:
+        return _SPILLS
+    if instr.op is not intrinsics.LOAD_DEREF or instr.srcs[0].mode not in (modes.MEM_SSBO, modes.MEM_GLOBAL):
+        return 0
+    return scalar_count(instr.type) - 1
 
 
 def _follows_x(value: Value, depth: int = 0) -> bool:
@@ -110,8 +118,12 @@ class Launch:
         self.quad_height = max([groupings.get(name, 0) for name, _ in entry.modes], default=0)
         variables = used_variables([entry.function])
         instrs = instructions(entry.function.body)
-        self.is_small = sum(map(_weight, instrs)) <= _SMALL
         loops = [loop for loop in instrs if isinstance(loop, Loop)]
+        # A wider gang hides latency, and shares out what is uniform. But it has to compile, and records make it spill.
+        is_busy = (
+            bool(loops) or any(instr.op is intrinsics.BARRIER for instr in instrs) or sum(map(_weight, instrs)) > _BUSY
+        )
+        self.likes_width = is_busy and sum(map(_registers, instrs)) <= _SPILLS
         repeated = [instr for loop in loops for region in loop.regions for instr in instructions(region)]
         self.may_wait = any(map(_may_wait, repeated))
         self.walks_rows = any(instr.op is structure.DEREF_ARRAY and _is_row_start(instr.srcs[1]) for instr in repeated)
@@ -131,7 +143,7 @@ class Launch:
         """
         if self.sees_subgroups or self.quad_height:
             return subgroup_size, False
-        best_lanes *= 2 if self.is_small else 1  # it has registers to spare, and compiles quickly even so
+        best_lanes *= 2 if self.likes_width else 1
         if self.walks_rows:  # if each lane has its own row, their cache lines may all compete for one set
             best_lanes = min(best_lanes, _CACHE_WAYS)
         lanes = min(best_lanes, max(4, 1 << (self.invocations - 1).bit_length()))

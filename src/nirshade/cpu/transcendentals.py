@@ -11,11 +11,12 @@ from collections.abc import Callable
 from typing import Final
 
 from nirshade.nir import types
-from nirshade.nir.expansions import copy_sign, power_of_two
+from nirshade.nir.expansions import copy_sign
 from nirshade.nir.expr import Expr
 from nirshade.nir.ir import Constant
 
 _LOG2_E: Final = 1 / math.log(2)
+_LARGEST: Final = (2 - 2**-23) * 2.0**127
 _EXP2: Final = (1, 0.693147182, 0.240226477, 0.0555033237, 0.00961843692, 0.00133988739, 0.00015353359)
 # (log(1 + f) - f) / f^2
 _LOG: Final = (
@@ -41,10 +42,10 @@ def _leading_parts(number: float, count: int) -> list[float]:
     return [*parts, number]
 
 
-def _nearest(x: Expr) -> tuple[Expr, Expr]:
-    """The nearest whole number as a float and as an integer, for x below 2^22. Adding 1.5 * 2^23 does the rounding."""
-    shifted = x + 1.5 * 2**23
-    return shifted - 1.5 * 2**23, shifted.view("int") - 0x4B400000
+def _nearest(x: Expr, bias: int = 0) -> tuple[Expr, Expr]:
+    """The nearest whole number, and an integer whose low 22 bits are that plus the bias. The addition rounds."""
+    shifted = x + (1.5 * 2**23 + bias)
+    return shifted - (1.5 * 2**23 + bias), shifted.view("int")
 
 
 def _reduce(x: Expr, periods: Expr, period: float, parts: int) -> Expr:
@@ -72,19 +73,20 @@ def _limit(x: Expr, low: float, high: float) -> Expr:
 
 
 def _scaled_exp2(fraction: Expr, exponent: Expr) -> Expr:
-    half = exponent >> 1  # in two steps, to reach infinity and the subnormals
-    return _polynomial(fraction, _EXP2) * power_of_two(half, 32) * power_of_two(exponent - half, 32)
+    """In two steps, to reach infinity and the subnormals. So the exponent must have twice the bias."""
+    half = exponent >> 1 << 23
+    return _polynomial(fraction, _EXP2) * half.view("float") * ((exponent << 23) - half).view("float")
 
 
 def exp2(x: Expr) -> Expr:
     x = _limit(x, -160, 160)
-    whole, exponent = _nearest(x)
+    whole, exponent = _nearest(x, 254)
     return _scaled_exp2(x - whole, exponent)
 
 
 def exp(x: Expr) -> Expr:
     x = _limit(x, -110, 110)
-    whole, exponent = _nearest(x * _LOG2_E)
+    whole, exponent = _nearest(x * _LOG2_E, 254)
     return _scaled_exp2(_reduce(x, whole, math.log(2), 2) * _LOG2_E, exponent)
 
 
@@ -95,8 +97,9 @@ def _logarithm(x: Expr, per_doubling: float, per_e: float) -> Expr:
     exponent = (shifted >> 23).to(types.FLOAT) - is_subnormal.select(x.like(24), 0)
     f = ((shifted & 0x7FFFFF) + 0x3F3504F3).view("float") - 1
     result = (f * f * _polynomial(f, _LOG) + f) * per_e + exponent * per_doubling
-    special = x.eq(0).select(-math.inf, (x < 0).select(math.nan, x))
-    return ((x > 0) & (x < math.inf)).select(result, special)
+    beyond = x - _LARGEST  # below any logarithm, unless x is infinite or NaN
+    result = x.eq(0).select(-math.inf, (result > beyond).select(result, beyond))
+    return (result.view("int") | (x < 0).select(-1, shifted.like(0))).view("float")
 
 
 def log2(x: Expr) -> Expr:
@@ -108,11 +111,13 @@ def log(x: Expr) -> Expr:
 
 
 def power(x: Expr, y: Expr) -> Expr:
-    if isinstance(y.value, Constant) and y.value.number in range(1, 9):
+    if isinstance(y.value, Constant) and y.value.number in range(1, 65):
         result = x
         for bit in f"{int(y.value.number):b}"[1:]:
             result = result * result * x if bit == "1" else result * result
         return result
+    if isinstance(y.value, Constant) and y.value.number == 0.5:
+        return x.op("fsqrt")
     return y.eq(0).select(1, exp2(y * log2(x)))
 
 
