@@ -62,7 +62,9 @@ class Texels:
         self.bytes = sum(self.bits) // 8
         self.word_bits = 64 if self.bits[0] == 64 else 8 * next(size for size in (4, 2, 1) if self.bytes % size == 0)
         self.sizes = [descriptor.word(abi.EXTENT + axis) for axis in range(image.dim.sizes)]
-        self.start = descriptor.address()
+        self.start, looks = descriptor.address(), descriptor.slot.looks
+        if len(looks) > 1:  # inactive lanes load too, and theirs may be an image with smaller texels
+            self.start = self.start.plus(0, descriptor.word(abi.LOOK).eq(looks.index(view.look)))
         self.is_uniform = made_by(self.start.base.value, ops.LOAD_INPUT) is not None and (level is None or is_sure)
         if level is not None:
             level, exists = checked_index(level, descriptor.word(abi.LEVELS), types.UINT)

@@ -59,7 +59,8 @@ class Sampler:
         max_lod: float = math.inf,
     ) -> None:
         _choice("filter", filter, FILTERS)
-        wraps = [_choice("wrap", mode, WRAPS) for mode in ([wrap] if isinstance(wrap, str) else list(wrap) or [""])]
+        modes = list(wrap) if isinstance(wrap, Sequence) and not isinstance(wrap, str) and wrap else [wrap]
+        wraps = [_choice("wrap", mode, WRAPS) for mode in modes]
         self.words = _words("lod_bias, min_lod and max_lod", (lod_bias, min_lod, max_lod), 3)
         self.words += _words("border", border, 4)
         if min_lod > max_lod:
