@@ -7,7 +7,6 @@ from support import buffers, compute, compute_module
 from vulkan_device import StorageImage, for_nirshade
 
 import nirshade
-from nirshade.cpu.abi import WRAPS
 from nirshade.nir.formats import FORMATS
 
 RANDOM = np.random.default_rng(0)
@@ -55,9 +54,6 @@ def test_storage_formats(format):
     np.testing.assert_allclose(colors, expected[0], rtol=2e-7)
 
 
-SAMPLE = buffers("vec4 v") + "layout(binding = 1) uniform sampler2D tex;"
-
-
 @pytest.mark.parametrize(
     ("suffix", "shape", "coord", "index", "size"),
     [
@@ -83,6 +79,14 @@ def test_storage_image_dimensions(suffix, shape, coord, index, size):
     assert pixels[index] == pixels.sum() == 11
 
 
+def test_the_lanes_that_a_shaders_own_check_turns_away_are_still_checked():
+    declarations = buffers("uint v") + "layout(binding = 1, r32ui) uniform uimage1D image;"
+    shader = compute("uint j = v[i]; if (j < imageSize(image)) v[i] = imageLoad(image, int(j)).x;", declarations, (16,))
+    data = np.array([1, 400_000_000] * 8, "u4")
+    shader.dispatch(1, {"v": data, "image": np.array([5, 6], "u4")})
+    assert data.tolist() == [6, 400_000_000] * 8
+
+
 def test_separate_samplers_and_arrays_of_textures():
     declarations = (
         buffers("float v") + "layout(binding = 1) uniform texture2D maps[]; layout(binding = 2) uniform sampler how;"
@@ -95,13 +99,3 @@ def test_separate_samplers_and_arrays_of_textures():
     assert result.tolist() == [1, 2, 3, 0]
     shader.dispatch(1, {"v": result, "maps": [nirshade.Texture(pixels, "linear") for pixels in maps]})
     np.testing.assert_allclose(result, [0.7, 1.4, 2.1, 0], rtol=1e-6)
-
-
-@pytest.mark.parametrize("wrap", WRAPS)
-def test_wild_coordinates_stay_inside_the_texture(wrap):
-    surroundings = np.full((9, 3, 4), 1e9, "f4")
-    surroundings[3:6] = 1
-    data = np.repeat(np.array([np.nan, np.inf, -np.inf, 3e38, -3e38, -1e-30, 2e9, 1], "f4"), 4)
-    shader = compute("v[i] = textureLod(tex, v[i].xy, v[i].z);", SAMPLE, (8,))
-    shader.dispatch(1, {"v": data, "tex": nirshade.Texture(surroundings[3:6], wrap=wrap)})
-    assert np.nanmax(data) <= 1

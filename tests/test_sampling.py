@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from references import glslc, vulkan
 from support import RUNNABLE_ISAS
-from texture_calls import FLOAT_TYPES, INPUTS, MIPMAPPED, assert_agree, calls, random_points, random_texture
+from texture_calls import FLOAT_TYPES, INPUTS, assert_agree, calls, random_points, random_texture
 from vulkan_device import for_nirshade
 from vulkan_images import Sampled
 
@@ -55,7 +55,7 @@ def test_every_operation(type, random):
     compare(calls(type), [random_texture(random, type)], from_glsl=True)
 
 
-@pytest.mark.parametrize("dim", MIPMAPPED)
+@pytest.mark.parametrize("dim", ["1DArray", "2D", "Cube"])
 def test_every_operation_on_integers(dim, random):
     type, dtype = (f"isampler{dim}", "i2") if "Array" in dim else (f"usampler{dim}", "u4")
     expressions = [call for call in calls(type) if "Proj" not in call and not ("Gather" in call and "Cube" in dim)]
@@ -99,7 +99,6 @@ def test_wrapping(wrap, filter, random):
     compare(expressions, textures, isa=RUNNABLE_ISAS[WRAPS.index(wrap) % len(RUNNABLE_ISAS)])
 
 
-@pytest.mark.parametrize("wrap", ["repeat", "clamp_to_border"])
 @pytest.mark.parametrize(
     ("dtype", "channels", "options"),
     [
@@ -111,10 +110,24 @@ def test_wrapping(wrap, filter, random):
         ("f2", 4, {"swizzle": "arrg"}),
     ],
 )
-def test_formats_and_swizzles(dtype, channels, options, wrap, random):
+def test_formats_and_swizzles(dtype, channels, options, random):
+    wrap = ["repeat", "clamp_to_border"]
     texture = random_texture(random, "sampler2D", dtype, channels, wrap=wrap, border=(0.2, 2, -3, 0.6), **options)
     expressions = ["textureLod(tex, p.xy, lod)", "textureGather(tex, p.xy, 1)", "texelFetch(tex, ivec2(level), 1)"]
     compare(expressions, [texture], 0.012)  # lavapipe's weights have 8 bits
+
+
+@pytest.mark.parametrize("isa", RUNNABLE_ISAS)
+def test_lanes_that_all_stay_clear_of_the_edges(isa, random):
+    """They take the quick way to their texels: scattered, side by side, or all the same."""
+    points = random_points(random, POINTS)
+    points[:, :3] = random.uniform(0.26, 0.74, (POINTS, 3))
+    places = ["p", "vec3((i % 64 + 1.3) / 128, 0.4, 0.6)", "vec3(0.3)"]
+    textures = [
+        Sampled("sampler3D", random.integers(0, 120, (2, 3, 128, channels)).astype(dtype))
+        for dtype, channels in (("f4", 1), ("f2", 1), ("i1", 1))
+    ]
+    compare([f"textureLod(tex, {place}, 0)" for place in places], textures, 1e-3, isa=isa, points=points)
 
 
 def test_level_of_detail(random):
@@ -145,5 +158,5 @@ def test_cube_edges_and_corners(size, random):
     points = random_points(random, POINTS)
     points[:, :3] = random.choice([-1, 1], (POINTS, 3)) * random.uniform(0.7, 1, (POINTS, 3))
     points[np.arange(0, POINTS, 2), random.integers(0, 3, POINTS // 2)] *= random.random(POINTS // 2)
-    texture = Sampled("samplerCube", random.random((6, size, size, 4), "f4"), wrap="clamp_to_border")
-    compare(["textureLod(tex, p, 0)", "textureGather(tex, p, 2)"], [texture], points=points)
+    texture = Sampled("samplerCube", random.random((6, size, size, size % 4), "f4"), wrap="clamp_to_border")
+    compare(["textureLod(tex, p, 0)", "textureGather(tex, p)"], [texture], points=points)

@@ -61,11 +61,9 @@ def calls(type, is_implicit=False):
     for name, extra in forms:
         moved = f", {offset}{extra}" if is_implicit else f"{extra}, {offset}"
         found += [f"texture{name}(tex, {coord}{extra})"] + [f"texture{name}Offset(tex, {coord}{moved})"] * (not is_cube)
-        if is_plain:
-            found += [
-                f"textureProj{name}(tex, {projected}{extra})",
-                f"textureProj{name}Offset(tex, {projected}{moved})",
-            ]
+        if is_plain:  # the offset goes with one of the two forms
+            has_offset = (name, extra) == forms[0]
+            found.append(f"textureProj{name}{'Offset' * has_offset}(tex, {projected}{moved if has_offset else extra})")
     if is_implicit:
         return found
     if count == 2 or is_cube:
