@@ -48,7 +48,7 @@ class _Repair:
     def add(self, instr: Instr, region: Region) -> Instr:
         for i, src in enumerate(instr.srcs):
             if isinstance(src, Instr) and src not in self.visible and not isinstance(src, SpecConstant):
-                if src.op.kind == "deref":  # few modules may have a phi of pointers, so derive it again
+                if src.op.kind in ("deref", "cast"):  # few modules may have a phi of pointers, so derive it again
                     copy = Instr(src.op, src.type, list(src.srcs), src.indices, src.flags, instr.loc)
                 else:
                     if src not in self.variables:

@@ -98,7 +98,9 @@ class _Specializer:
             return types.cooperative_matrix(type.element, tuple([self.extent(n, place) for n, place in type.shape]))
         assert isinstance(type, ArrayType)
         count, place = self.extent(type.count, type.spec)
-        if count < 1 and type.spec >= 0:
+        if place >= 0:  # it is still open, and its default need make no sense
+            count = count if 0 < count < 1 << 31 else 1
+        elif count < 1 and type.spec >= 0:
             raise InvalidIRError(f"specialization gives an array the length {count}")
         return types.array(self.retype(type.element), count, type.stride, place)
 
