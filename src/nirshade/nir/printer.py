@@ -38,9 +38,21 @@ FORMAT_VERSION: Final = 1
 FLAG_WORDS: Final = FLAG_NAMES | ACCESS_FLAG_NAMES
 
 
-def print_shader(shader: Shader, debug: bool = True) -> str:
-    """Without `debug` the source text and lines are left out."""
-    return _Printer(shader, debug).print()
+class Listing:
+    """Shared by several printings of a shader that is changing, it keeps the numbers of its values and blocks the same.
+
+    `places` has the line, from 0, of each instruction, variable and label in the latest text.
+    """
+
+    def __init__(self) -> None:
+        self.values: dict[Value, int] = {}
+        self.blocks: dict[Label, int] = {}
+        self.places: dict[object, int] = {}
+
+
+def print_shader(shader: Shader, debug: bool = True, listing: Listing | None = None) -> str:
+    """Without `debug` the source text and lines are left out. With a listing, the text is only for people to read."""
+    return _Printer(shader, debug, listing).print()
 
 
 def quote(text: str) -> str:
@@ -80,8 +92,10 @@ class _Names:
 
 
 class _Printer:
-    def __init__(self, shader: Shader, debug: bool) -> None:
+    def __init__(self, shader: Shader, debug: bool, listing: Listing | None) -> None:
         self.shader = shader
+        self.listing = listing
+        self.places: dict[object, int] = {}
         self.debug = debug
         self.stages = {variable: entry.stage for entry in reversed(shader.entry_points) for variable in entry.interface}
         self.is_opengl = any(v.qualifiers.text("builtin") in ("VertexId", "InstanceId") for v in shader.variables)
@@ -122,6 +136,7 @@ class _Printer:
             name = f" {quote(spec.name)}" if spec.name else ""
             add(f"decl_spec {self.type(spec.type)} {self.spec_names[spec]}{name} = {self.operation(spec, True)}")
         for variable in shader.variables:
+            self.places[variable] = len(self.lines)
             add(self.variable(variable))
         for annotation in shader.annotations:
             add(f"decl_annotation {self.operation(annotation, True)}")
@@ -131,6 +146,8 @@ class _Printer:
             self.entry_point(entry)
         for function in shader.functions:
             self.function(function)
+        if self.listing is not None:
+            self.listing.places = {owner: len(header) + len(self.structs) + i for owner, i in self.places.items()}
         return "\n".join(header + self.structs + self.lines) + "\n"
 
     def type(self, type: Type) -> str:
@@ -206,8 +223,8 @@ class _Printer:
         self.names, self.values, self.blocks, self.loc = {}, 0, 0, None
         self.lines += ["", f"impl {self.function_names.given[function]} {{"]
         for variable in function.locals:
-            self.add(self.variable(variable))
-        self.start_block()
+            self.add(self.variable(variable), variable)
+        self.start_block(function.body)
         for i, param in enumerate(function.params):
             self.add(f"{self.define(param)} = load_param {i}")
         self.contents(function.body)
@@ -216,10 +233,14 @@ class _Printer:
             self.lines[line] += f" {', '.join(self.incoming.get(phi, []))}".rstrip() + _flags(phi)
         self.phi_lines = {}
 
-    def add(self, text: str) -> None:
+    def add(self, text: str, owner: object = None) -> None:
+        if self.listing is not None and owner is not None:
+            self.places[owner] = len(self.lines)
         self.lines.append("    " * (len(self.path) + 1) + text)
 
     def define(self, value: Value) -> str:
+        if self.listing is not None:
+            self.values = self.listing.values.setdefault(value, len(self.listing.values))
         self.names[value] = f"%{self.values}"
         self.values += 1
         return f"{self.type(value.type):<5} {self.names[value]}"
@@ -239,13 +260,15 @@ class _Printer:
             self.declared.append(value)
         return self.names[value]
 
-    def start_block(self, label: Label | None = None) -> None:
+    def start_block(self, label: Label) -> None:
+        if self.listing is not None:
+            self.blocks = self.listing.blocks.setdefault(label, len(self.listing.blocks))
         self.block = f"b{self.blocks}"
         self.blocks += 1
-        self.add(f"block {self.block}:")
-        for phi in label.phis if label else []:
+        self.add(f"block {self.block}:", label)
+        for phi in label.phis:
             self.phi_lines[phi] = len(self.lines)
-            self.add(f"{self.define(phi)} = phi")
+            self.add(f"{self.define(phi)} = phi", phi)
 
     def feed(self, phi: Phi, value: Value) -> None:
         self.incoming.setdefault(phi, []).append(f"{self.block}: {self.use(value)}")
@@ -260,9 +283,10 @@ class _Printer:
                 self.construct(instr)
             elif isinstance(instr, Jump):
                 self.jump(instr, region)
+                self.places[instr] = len(self.lines) - 1
             else:
                 text = self.operation(instr, False)
-                self.add(text if instr.type is types.VOID else f"{self.define(instr)} = {text}")
+                self.add(text if instr.type is types.VOID else f"{self.define(instr)} = {text}", instr)
         while len(self.declared) > mark:
             del self.names[self.declared.pop()]
 
@@ -292,7 +316,7 @@ class _Printer:
             for phi in region.phis:
                 for src in phi.srcs:
                     self.feed(phi, src)
-        self.add(f"{self.operation(node, False)} {{")
+        self.add(f"{self.operation(node, False)} {{", node)
         for i, region in enumerate(node.regions):
             if isinstance(node, Switch):
                 self.add(" ".join(["case", *map(str, node.cases[i]), *["default"] * (i == node.default)]) + ":")
