@@ -307,12 +307,13 @@ class TypedShader(RandomShader):
         self.names += 1
         n, word = f"n{self.names}", lambda: f"{self.pick('result', 'same')}[id * {WORDS_EACH}u + {self.index(2)}]"
         loop = f"{self.pick('', '[[unroll]]')} for (int {n} = 0; {n} < {self.pick(1, 2, 3)}; {n}++)"
+        leave = self.pick("continue", "break", "c++")
         return self.pick(
             super().simple(),
             f"a += uint({self.integer()});",
             f"{{ {word()} = {self.value(1)}; {word()} {self.pick('=', '+=')} b; c ^= {word()}; }}",
             f"{{ c += {word()}; atomicAdd({word()}, 3u); b += {word()}; }}",
-            f"{loop} {{ if ({self.test()}) {self.pick('continue', 'break', 'c++')}; list[{n}] = {self.small('float', 1)}; }}",
+            f"{loop} {{ if ({self.test()}) {leave}; list[{n}] = {self.small('float', 1)}; }}",
             f"{loop} f = wrapped(f + TABLE[{n}] * {self.pick(f'list[{n}]', f'item.p[{n}]', '2.0')});",
             f"{{ float copy[4] = list; {self.assignment(1)} f = copy[{self.index(4)}]; }}",
             f"{{ Item old = item; {self.assignment(1)} items[{self.index(2)}] = old; item = items[{self.index(2)}]; }}",
@@ -368,7 +369,8 @@ class TypedShader(RandomShader):
     def more_state(self):
         state = (
             "float f = float(a & 7u), list[4] = float[](f, 1.0, -f, 3.0); vec2 v2 = vec2(b & 3u, f); "
-            "vec3 v3 = vec3(v2, -2.0); vec4 v4 = vec4(uvec4(a, b, a >> 3, u) & 7u); mat3 m3 = mat3(v3, v4.xyz, v4.wzx); "
+            "vec3 v3 = vec3(v2, -2.0); vec4 v4 = vec4(uvec4(a, b, a >> 3, u) & 7u); "
+            "mat3 m3 = mat3(v3, v4.xyz, v4.wzx); "
             "Item item = Item(v4.yzw, float[](2.0, f), mat2(v4)), items[2] = Item[](item, item);"
         )
         total = (

@@ -56,8 +56,6 @@ RULES: Final[list[tuple[Pattern, ...]]] = [
     (("fmul", ("fneg", a), "#b"), ("fmul", a, ("fneg", b))),
     (("fscale", ("fneg", a), "#b"), ("fscale", a, ("fneg", b))),
     (("fdiv", ("fneg", a), ("fneg", b)), ("fdiv", a, b)),
-    (("fdot", ("fneg", a), ("fneg", b)), ("fdot", a, b)),
-    (("flength", ("fneg", a)), ("flength", a)),
     (("~fmax", a, b), a, ("fge", a, b)),
     (("~fmax", a, b), b, ("fge", b, a)),
     (("~fmin", a, b), a, ("fge", b, a)),
