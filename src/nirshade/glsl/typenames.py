@@ -181,5 +181,17 @@ def with_element(type: Type, element: Type) -> Type:
     return element
 
 
+def binding_count(type: Type) -> int:
+    """Under Vulkan a struct takes one binding for each sampler or array of them, and one more if it has plain data."""
+    return _opaque_count(type) + (type.is_opaque and not all([leaf.is_opaque for leaf in leaves(type)])) or 1
+
+
+def _opaque_count(type: Type) -> int:
+    element = types.without_arrays(type)
+    if isinstance(element, StructType) and element.is_opaque:
+        return sum([_opaque_count(member.type) for member in element.members])
+    return int(element.is_opaque)
+
+
 def element_count(type: Type) -> int:
     return max(1, type.count) * element_count(type.element) if isinstance(type, ArrayType) else 1

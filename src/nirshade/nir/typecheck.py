@@ -7,7 +7,8 @@ from typing import Final, TypeAlias
 
 from nirshade.errors import InvalidIRError
 from nirshade.nir import intrinsics, modes, texture, types
-from nirshade.nir.ir import Call, Instr
+from nirshade.nir.builder import Builder
+from nirshade.nir.ir import Call, Instr, Value
 from nirshade.nir.op import ANY, NEXT_HANDLE, NEXT_SOURCE, NEXT_TYPE, SHARED, Op, Operand
 from nirshade.nir.texture import TexOp
 from nirshade.nir.types import (
@@ -32,6 +33,14 @@ def check_instr(instr: Instr) -> None:
         given = ", ".join([source.name for source in sources])
         indices = f" with {list(instr.indices)}" if instr.indices else ""
         raise InvalidIRError(f"{op} cannot make {instr.type} from ({given}){indices}", instr)
+
+
+class CheckingBuilder(Builder):
+    """For input from outside: it checks each instruction as it comes, while its place is known."""
+
+    def insert(self, instr: Instr) -> Value:
+        check_instr(instr)
+        return super().insert(instr)
 
 
 def _fits_indices(instr: Instr) -> bool:

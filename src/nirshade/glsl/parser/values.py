@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirshade import limits
 from nirshade.glsl import ir
 from nirshade.glsl.language import Language
 from nirshade.glsl.operations import NEVER_CONSTANT, fold_constants
@@ -136,17 +137,22 @@ def integer(p: Parser, value: ir.Rvalue, what: str, least: int = 0) -> int:
     return result
 
 
-def default_of(p: Parser, value: ir.Rvalue) -> ir.Rvalue:
+def default_of(p: Parser, value: ir.Rvalue, depth: int = 0) -> ir.Rvalue:
     """What a specialization constant expression is when nothing is specialised."""
+    if depth > 2 * limits.NESTING:  # a step for each operation, and one for each name
+        raise p.error(value.loc, f"specialization constants form a chain longer than the limit of {limits.NESTING}")
+    depth += 1
     if isinstance(value, ir.Expression):
-        return expression(p, value.loc, value.type, value.op, [default_of(p, source) for source in value.sources])
+        return expression(
+            p, value.loc, value.type, value.op, [default_of(p, source, depth) for source in value.sources]
+        )
     if isinstance(value, ir.Swizzle):
-        return swizzle(p, value.loc, default_of(p, value.base), value.picks)
+        return swizzle(p, value.loc, default_of(p, value.base, depth), value.picks)
     if isinstance(value, (ir.RecordRef, ir.ArrayRef)):
         index = value.member if isinstance(value, ir.RecordRef) else integer(p, value.index, "the index")
-        return child(p, value.loc, default_of(p, value.base), index)
+        return child(p, value.loc, default_of(p, value.base, depth), index)
     if isinstance(value, ir.VarRef) and value.variable.initializer is not None:
         if value.variable not in p.spec_defaults:
-            p.spec_defaults[value.variable] = default_of(p, value.variable.initializer)
+            p.spec_defaults[value.variable] = default_of(p, value.variable.initializer, depth)
         return p.spec_defaults[value.variable]
     return value

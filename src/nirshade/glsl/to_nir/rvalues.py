@@ -10,11 +10,10 @@ from nirshade.glsl import ir
 from nirshade.glsl.builtins.textures import has_levels
 from nirshade.glsl.operations import apply
 from nirshade.glsl.to_nir import accesses
-from nirshade.glsl.to_nir.variables import Globals, decorations, is_constant
+from nirshade.glsl.to_nir.variables import Globals, decorations, is_constant, relayout
 from nirshade.nir import access, intrinsics, modes, structure, texture, types
 from nirshade.nir import ir as nir
 from nirshade.nir.builder import Builder, non_uniform
-from nirshade.nir.expr import Expr
 from nirshade.nir.ir import MEDIUMP, NON_UNIFORM, Value
 from nirshade.nir.op import OPS
 from nirshade.nir.types import StructType, Type
@@ -148,29 +147,18 @@ class Rvalues:
         if value.type is node.type:
             return value
         is_builtin_array = isinstance(node.type, types.ArrayType) and not node.type.count
-        return value if is_builtin_array else self.relayout(value, self.shared.type(node.type))
+        return value if is_builtin_array else relayout(self.b, value, self.shared.type(node.type))
 
     def store(self, pointer: Value, value: Value, mask: tuple[int, ...] = ()) -> None:
         b, type = self.b, pointer.pointee
         if not mask or len(mask) == type.components:
-            b.store(pointer, self.relayout(value, type), self.accesses.get(pointer, 0))
+            b.store(pointer, relayout(b, value, type), self.accesses.get(pointer, 0))
         elif len(mask) > 1 and pointer.mode in _PRIVATE:
             picks = tuple([type.count + mask.index(i) if i in mask else i for i in range(type.count)])
             b.store(pointer, b.emit(structure.SWIZZLE, type, [b.load(pointer), value], picks))
         else:
             for component, part in zip(mask, b.parts(value), strict=True):
                 self.store(self._descend(b.deref_child(pointer, component)), part)
-
-    def relayout(self, value: Value, type: Type) -> Value:
-        """Between a type as it lies in a block, where a bool is a uint, and the same type as a value."""
-        b = self.b
-        if value.type is type:
-            return value
-        if type.components:
-            return Expr(b, value).to(type.scalar).value
-        if types.has_spec_length(type) or type.count != value.type.count or not type.count:
-            raise InvalidIRError(f"{value.type} cannot be copied whole to or from a block; copy its elements")
-        return b.composite(type, [self.relayout(part, type.child(i)) for i, part in enumerate(b.parts(value))])
 
     def _expression(self, node: ir.Expression) -> Value:
         b, first = self.b, node.sources[0]

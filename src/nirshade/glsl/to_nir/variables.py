@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from nirshade.errors import InvalidIRError
 from nirshade.glsl import ir
 from nirshade.glsl.layout import Packer
 from nirshade.glsl.linker.bindings import is_loose
@@ -20,9 +21,10 @@ from nirshade.nir import ir as nir
 from nirshade.nir import modes, structure, types
 from nirshade.nir.builder import Builder
 from nirshade.nir.builtins import is_system_value
+from nirshade.nir.expr import Expr
 from nirshade.nir.op import OPS
 from nirshade.nir.qualifiers import SPIRV_DECORATIONS, Qualifiers
-from nirshade.nir.types import ArrayType, CooperativeMatrixType, ImageType, Member, StructType, Type
+from nirshade.nir.types import ArrayType, CooperativeMatrixType, ImageType, Member, PointerType, StructType, Type
 
 _MODES: Final = {
     "shader_in": modes.SHADER_IN,
@@ -199,6 +201,37 @@ class Globals:
             if builtin and stage == "frag" and types.without_arrays(variable.type).is_integer:
                 own["flat"] = None
         return modes.SYSTEM_VALUE if mode is modes.SHADER_IN and is_system_value(builtin) else mode
+
+
+def relayout(b: Builder, value: nir.Value, type: Type) -> nir.Value:
+    """Between a type as it lies in a block, where a bool is a uint, and the same type as a value."""
+    if value.type is type:
+        return value
+    if type.components:
+        return Expr(b, value).to(type.scalar).value
+    if types.has_spec_length(type) and b.shader.spirv_version >= (1, 4) and not _has_bools(value.type, type):
+        return b.emit(structure.COPY_LOGICAL, type, [value])
+    if types.has_spec_length(type) or type.count != value.type.count or not type.count:
+        raise InvalidIRError(f"{value.type} cannot be copied whole to or from a block; copy its elements")
+    return b.composite(type, [relayout(b, part, type.child(i)) for i, part in enumerate(b.parts(value))])
+
+
+def _has_bools(*given: Type) -> bool:
+    return any([has_scalar(type, "bool") for type in given])
+
+
+def is_nested_resource(variable: nir.Variable) -> bool:
+    """Whether it is an array of arrays of descriptors, or a struct that holds one."""
+    type = variable.pointee
+    if isinstance(type, ArrayType) and isinstance(type.element, ArrayType):
+        return type.is_opaque or variable.mode is modes.MEM_UBO or variable.mode is modes.MEM_SSBO
+    return type.is_opaque and isinstance(types.without_arrays(type), StructType)
+
+
+def suits_vulkan(shader: nir.Shader) -> bool:
+    params = [param.type for function in shader.functions for param in function.params]
+    passes_counter = any([isinstance(type, PointerType) and type.mode is modes.MEM_SSBO for type in params])
+    return not passes_counter and not any([is_nested_resource(variable) for variable in shader.variables])
 
 
 def is_constant(variable: ir.Variable) -> bool:

@@ -7,10 +7,9 @@ from typing import Final, TypeAlias
 
 from nirshade.errors import InvalidIRError
 from nirshade.nir import modes, structure, types
-from nirshade.nir.builder import Builder
 from nirshade.nir.ir import Constant, Function, Instr, Shader, SpecConstant, Value
 from nirshade.nir.op import Op
-from nirshade.nir.typecheck import check_instr
+from nirshade.nir.typecheck import CheckingBuilder
 from nirshade.nir.types import ReferenceType, Type
 from nirshade.spirv import grammar
 from nirshade.spirv.reader.binary import Instruction
@@ -67,21 +66,18 @@ class Names:
         return self.names[number]
 
 
-class _CheckingBuilder(Builder):
-    """Checks each instruction as it comes, while its word offset is known. Outside a function it makes constants."""
+class _ModuleBuilder(CheckingBuilder):
+    """Outside a function it makes specialization constants."""
 
     def __init__(self, shader: Shader) -> None:
         super().__init__(shader)
         self.is_global = True
 
     def insert(self, instr: Instr) -> Value:
-        check_instr(instr)
         if self.is_global:
-            spec = SpecConstant("", instr.op, instr.type, instr.srcs, instr.indices)
-            self.shader.spec_constants.append(spec)
-            return spec
-        self.region.instrs.append(instr)
-        return instr
+            instr = SpecConstant("", instr.op, instr.type, instr.srcs, instr.indices)
+            self.shader.spec_constants.append(instr)
+        return super().insert(instr)
 
 
 class Reader:
@@ -92,7 +88,7 @@ class Reader:
 
     def __init__(self, shader: Shader) -> None:
         self.shader = shader
-        self.b = _CheckingBuilder(shader)
+        self.b = _ModuleBuilder(shader)
         self.current = Instruction(0, [], 0)
         self.types: dict[int, Type] = {}
         self.values: dict[int, Value] = {}
