@@ -107,6 +107,7 @@ CASES = {
     "subgroup barrier too narrow": ("tile[i] = 0; barrier();\ntile[i] = i; subgroupBarrier();\nv[i] = tile[i ^ 16];", TILE, 64, 1, [("race", 2, 3)]),
     "lock": (LOCK.replace("FENCE", "memoryBarrierBuffer();"), "", 8, 8, []),
     "lock without fences": (LOCK.replace("FENCE", ""), "", 1, 8, [("race", 2)]),
+    "compare-and-swap loop": ("uint old = v[0], seen; do { seen = old; old = atomicCompSwap(v[0], seen, seen * 3 + g); } while (old != seen);", "", 8, 4, []),
     "last group sums": (LAST_GROUP, "shared bool is_last;", 64, 3, []),
     "compaction": ("if (i == 0) n = 0; tile[i] = 0; memoryBarrierShared(); barrier();\ntile[atomicAdd(n, 1)] = i;\nv[i] = tile[63 - i];", TILE + "shared uint n;", 64, 1, [("race", 2, 3)]),
 }  # fmt: skip

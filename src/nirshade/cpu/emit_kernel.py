@@ -11,9 +11,9 @@ from typing import Final
 from nirshade.cpu import abi
 from nirshade.cpu.divergence import Divergence
 from nirshade.cpu.emit_control import ControlEmitter, cost
-from nirshade.cpu.helpers import CLAIM, CONVENTION, POLL
 from nirshade.cpu.emit_instr import emit_instr
 from nirshade.cpu.gang import Gang
+from nirshade.cpu.helpers import CLAIM, CONVENTION, POLL
 from nirshade.cpu.liveness import Liveness
 from nirshade.cpu.llvm_text import Code
 from nirshade.cpu.lower_explicit_io import Memory

@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nirshade.debug.findings import Finding, Place
+from nirshade.debug.flows import is_computation
 from nirshade.debug.probe import Probe, Run, element
-from nirshade.debug.shadows import Shadows, by_vector, is_componentwise, is_computation, only_moves, worst
+from nirshade.debug.shadows import Shadows, by_vector, is_componentwise, only_moves, worst
 from nirshade.debug.words import from_words, is_small, show, to_words, vectors_of
 from nirshade.nir import modes, types
 from nirshade.nir.expr import Expr, fold

@@ -19,6 +19,7 @@ from nirshade.cpu import abi
 from nirshade.debug.check_bounds import memory_of
 from nirshade.debug.findings import Finding
 from nirshade.debug.flatten import is_hidden
+from nirshade.debug.flows import flows, reach
 from nirshade.debug.ordering import Clocks, Stamps
 from nirshade.debug.paths import ACCESSES, Path, access_kind
 from nirshade.debug.probe import Probe, Run, element
@@ -147,6 +148,16 @@ class _Memory:
         return p.buffer("Stamps", make, type, outer)
 
 
+def _first_guesses(p: Probe) -> set[Instr]:
+    """The plain reads that a compare-and-swap of the same memory checks. If one is stale, the swap just fails."""
+    swaps = [instr for instr in p.places if instr.op is intrinsics.DEREF_ATOMIC_SWAP]
+    pairs = [pair for instr in p.places for pair in flows(instr)] if swaps else []
+    sources = reach([swap.srcs[1] for swap in swaps], [(target, source) for source, target in pairs])
+    swapped = {Path(swap.srcs[0]).text() for swap in swaps}
+    loads = [instr for instr in p.places if instr.op is intrinsics.LOAD_DEREF and instr in sources]
+    return {load for load in loads if Path(load.srcs[0]).text() in swapped}
+
+
 def check_races(p: Probe, aliases: Aliases) -> None:
     homes: dict[Value, tuple[Variable, int]] = {p.resources[n]: (p.resources[first], at) for n, first, at in aliases}
     tracked = [modes.MEM_SSBO, modes.MEM_UBO] + [modes.MEM_SHARED] * (p.group_size > 1)
@@ -160,6 +171,8 @@ def check_races(p: Probe, aliases: Aliases) -> None:
         instr: _Access(p, instr, site, homes[deref_root(instr.srcs[0])][1])
         for site, instr in enumerate([instr for instrs in by_home.values() for instr in instrs], 1)
     }
+    for guess in _first_guesses(p).intersection(accesses):
+        accesses[guess].kind = "atomic read"
     used = {src for instr in p.places for src in instr.srcs}
     acquires = {instr for instr, access in accesses.items() if instr in used and "atomic" in access.kind}
     clocks = Clocks(p, bool(acquires) or any(i in used and i.op in intrinsics.ATOMICS for i in p.places))

@@ -9,9 +9,8 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterable
 
-from nirshade.cpu.launch import is_subgroup_op
 from nirshade.debug.findings import Place
-from nirshade.debug.flatten import is_declaration
+from nirshade.debug.flows import flows, is_computation, is_followed, reach
 from nirshade.debug.paths import ACCESSES, DEREF_ATOMICS, Path
 from nirshade.debug.probe import Probe
 from nirshade.debug.words import vectors_of
@@ -23,7 +22,6 @@ from nirshade.nir.op import OPS, AluOp
 from nirshade.nir.types import Member, StructType, Type
 from nirshade.nir.walk import labels
 
-_FOLLOWED = (modes.FUNCTION_TEMP, modes.SHADER_TEMP, modes.MEM_SHARED, modes.SHADER_OUT)
 _MIXING = ("fnormalize", "fcross", "freflect", "frefract", "ffaceforward")
 # These only pick, and the source at this place says what.
 _SELECTORS = {OPS["bcsel"]: 0, OPS["vector_extract"]: 1, OPS["vector_insert"]: 2}
@@ -38,10 +36,6 @@ def shadow_type(type: Type) -> Type:
     return types.array(shadow_type(type.child(0)), type.count)
 
 
-def is_followed(pointer: Value) -> bool:
-    return pointer.mode in _FOLLOWED and isinstance(deref_root(pointer), Variable)
-
-
 def only_moves(instr: Instr) -> bool:
     is_shaping = instr.op.kind == "alu" and not isinstance(instr.op, AluOp) and instr.op is not structure.BITCAST
     return is_shaping or instr.op in _SELECTORS or instr.op in intrinsics.SUBGROUP_MOVES
@@ -50,11 +44,6 @@ def only_moves(instr: Instr) -> bool:
 def is_componentwise(instr: Instr) -> bool:
     width = instr.type.components
     return width > 0 and instr.op.name not in _MIXING and all(src.type.components in (1, width) for src in instr.srcs)
-
-
-def is_computation(instr: Instr) -> bool:
-    is_derivative = instr.op.name.startswith(("ddx", "ddy", "fwidth"))
-    return instr.type is not types.VOID and (instr.op.kind == "alu" or is_derivative or is_subgroup_op(instr))
 
 
 def worst(shadow: Expr) -> Expr:
@@ -108,7 +97,7 @@ class Shadows:
 
     def run(self, seeds: Iterable[Value]) -> None:
         p = self.p
-        self._spread(list(seeds))
+        self.tainted = reach(seeds, [flow for instr in p.places if self._passes_on(instr) for flow in flows(instr)])
         for variable in [*p.shader.variables, *p.function.locals]:
             if variable in self.tainted:
                 is_shared, type = variable.mode is modes.MEM_SHARED, shadow_type(variable.pointee)
@@ -124,28 +113,8 @@ class Shadows:
                 p.keep()
                 self.shadows[instr] = (self.move(instr) if only_moves(instr) else self.compute(instr)).value
 
-    def _spread(self, pending: list[Value]) -> None:
-        onward: dict[Value, list[Value]] = {}
-        for instr in self.p.places:
-            flows: Iterable[tuple[Value, Value]] = ()
-            if isinstance(instr, Construct):
-                flows = [(src, phi) for label in labels(instr) for phi in label.phis for src in phi.srcs]
-            elif isinstance(instr, Jump) and instr.target:
-                flows = zip(instr.srcs, instr.target.phis, strict=True)
-            elif instr.op in ACCESSES and is_followed(instr.srcs[0]) and not is_declaration(instr):
-                variable = deref_root(instr.srcs[0])
-                flows = [
-                    (instr.srcs[1], variable) if instr.type is types.VOID and instr.srcs[1:] else (variable, instr)
-                ]
-            elif is_computation(instr) and (only_moves(instr) or self.carries(instr)):
-                flows = [(src, instr) for src in instr.srcs]
-            for source, target in flows:
-                onward.setdefault(source, []).append(target)
-        while pending:
-            value = pending.pop()
-            if value not in self.tainted:
-                self.tainted.add(value)
-                pending += onward.get(value, [])
+    def _passes_on(self, instr: Instr) -> bool:
+        return not is_computation(instr) or only_moves(instr) or self.carries(instr)
 
     def of(self, value: Value) -> Expr:
         if value in self.shadows:
