@@ -23,12 +23,12 @@ INITIALIZE_GLOBALS: Final = "initialize_globals"
 _OUT: Final = Qualifiers({"writeonly": None})
 
 
-class _CheckedBuilder(Builder):
-    def insert(self, instr: nir.Instr) -> Value:
-        from nirshade.nir.typecheck import check_instr  # here, since compiling GLSL starts faster without it
+def _builder(shader: nir.Shader, is_checked: bool) -> Builder:
+    if not is_checked:
+        return Builder(shader)
+    from nirshade.nir.typecheck import CheckingBuilder  # here, since compiling GLSL starts faster without it
 
-        check_instr(instr)
-        return super().insert(instr)
+    return CheckingBuilder(shader)
 
 
 class Functions:
@@ -96,10 +96,7 @@ def _is_complete(signature: ir.Signature, known: dict[ir.Signature, bool]) -> bo
 
 class _Body(Rvalues):
     def __init__(self, functions: Functions, signature: ir.Signature, function: nir.Function) -> None:
-        shader = functions.shared.shader
-        super().__init__(
-            functions.shared, _CheckedBuilder(shader) if functions.is_checked else Builder(shader), function
-        )
+        super().__init__(functions.shared, _builder(functions.shared.shader, functions.is_checked), function)
         self.functions = functions
         self.signature = signature
         self.precise = precise_statements(signature) if self.shared.unit.has_precise else set()

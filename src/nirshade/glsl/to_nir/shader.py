@@ -9,7 +9,7 @@ from nirshade.glsl import ir
 from nirshade.glsl.log import note
 from nirshade.glsl.to_nir.functions import Functions
 from nirshade.glsl.to_nir.rvalues import Rvalues
-from nirshade.glsl.to_nir.variables import Globals, SpecBuilder
+from nirshade.glsl.to_nir.variables import Globals, SpecBuilder, suits_vulkan
 from nirshade.nir import ir as nir
 from nirshade.nir import modes, structure, types
 
@@ -55,6 +55,10 @@ def lower_unit(unit: ir.Unit, is_checked: bool, for_debugging: bool) -> nir.Shad
     if for_debugging:
         functions.get_all()
     functions.lower_pending()
+    if not (unit.is_opengl or for_debugging or suits_vulkan(shader)):
+        from nirshade.glsl.to_nir.resources import lower_for_vulkan  # here, since few shaders need it
+
+        lower_for_vulkan(shader)
     return shader
 
 
