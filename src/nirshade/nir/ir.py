@@ -169,11 +169,14 @@ class Instr(Value):
 class SpecConstant(Instr):
     """A `spec_constant`, or an operation on constants and earlier specialization constants."""
 
-    __slots__ = ("name",)
+    __slots__ = ("depth", "name")
 
     def __init__(self, name: str, op: Op, type: Type, srcs: list[Value], indices: tuple[int, ...] = ()) -> None:
         super().__init__(op, type, srcs, indices)
         self.name = name
+        self.depth: int = 1 + max([src.depth for src in srcs if isinstance(src, SpecConstant)], default=0)
+        if self.depth > limits.NESTING:  # what evaluates or writes one recurses
+            raise InvalidIRError(f"specialization constants form a chain longer than the limit of {limits.NESTING}")
 
 
 class Phi(Instr):
