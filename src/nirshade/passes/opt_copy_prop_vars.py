@@ -11,11 +11,11 @@ from typing import Final
 from nirshade.nir import structure, types
 from nirshade.nir.intrinsics import LOAD_DEREF, STORE_DEREF
 from nirshade.nir.ir import Constant, Construct, Function, Instr, Loop, Region, Shader, Value, deref_index, deref_path
-from nirshade.nir.walk import Sweep, instructions
+from nirshade.nir.walk import instructions
 from nirshade.passes.aliasing import Path, Place, Places, has_effect, locals_given, may_alias
 from nirshade.passes.opt_constant_folding import is_storage_only
 from nirshade.passes.opt_cse import can_reorder
-from nirshade.passes.simplify import Simplifier
+from nirshade.passes.simplify import Resimplify
 
 _MAX_WRITES: Final = 64  # that a fact is checked against before it is given up
 
@@ -24,9 +24,9 @@ def opt_copy_prop_vars(shader: Shader) -> bool:
     return any([_Forward(shader).run(function) for function in shader.functions])
 
 
-class _Forward(Sweep):
+class _Forward(Resimplify):
     def __init__(self, shader: Shader) -> None:
-        super().__init__(Simplifier(shader))
+        super().__init__(shader)
         self.places = Places()
         self.time = 0
         self.facts: dict[tuple[Value, Path], tuple[Value, int]] = {}

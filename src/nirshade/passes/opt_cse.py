@@ -79,6 +79,9 @@ class NumberingBuilder(Builder):
             self._numbered.popitem()
 
     def insert(self, instr: Instr) -> Value:
+        return self.number(instr)
+
+    def number(self, instr: Instr) -> Value:
         if can_reorder(instr):
             earlier = self._numbered.setdefault(value_key(instr), instr)
             if earlier is not instr:

@@ -32,7 +32,8 @@ _MAX_COST: Final = 320
 _TEXEL_COST: Final = 60
 _MAX_TRIPS_ASKED: Final = 256
 _MAX_SIZE_ASKED: Final = 8192
-_MAX_SIZE: Final = 1024
+_MAX_SIZE: Final = 1024  # of all the copies before they fold, past which it is not worth a trial
+_MAX_PLAIN_SIZE: Final = 96  # the same, where no array is at stake
 _GROWTH_FOR_ARRAYS: Final = 12  # a function may grow by one part in this many, to keep its arrays in registers
 
 
@@ -123,7 +124,7 @@ class _UnrollForSize(_Unroll):
             return 0
         indexed = [_indexed_array(instr) for instr in contents]
         arrays = {array for array in set(indexed) if array and indexed.count(array) == self.indexings.get(array)}
-        trips = trip_count(self.b.shader, loop, min(_MAX_TRIPS if arrays else 8, _MAX_SIZE // size))
+        trips = trip_count(self.b.shader, loop, min(_MAX_TRIPS, (_MAX_SIZE if arrays else _MAX_PLAIN_SIZE) // size))
         limit = size + 2 * len(arrays) + (self.allowance if arrays else 0)
         unrolled = self.unrolled_size(loop, trips, arrays, limit) if trips else 0
         if not trips or unrolled > limit:

@@ -20,7 +20,7 @@ class _RemovePhis(Sweep):
         self.order: dict[Value, int] = {}
 
     def run(self, function: Function) -> bool:
-        return bool(self.jumps) and super().run(function)
+        return any([label.phis for label in self.jumps]) and super().run(function)
 
     def visit(self, instr: Instr) -> None:
         self.order[instr] = len(self.order)

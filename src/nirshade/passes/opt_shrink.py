@@ -7,10 +7,10 @@ from typing import Final
 from nirshade.nir import structure
 from nirshade.nir.intrinsics import LOAD_DEREF
 from nirshade.nir.ir import NON_UNIFORM, Function, Instr, Shader, Value
-from nirshade.nir.walk import Sweep, instructions, sole_users
+from nirshade.nir.walk import sole_users
 from nirshade.passes.opt_algebraic import apply_late_rules
-from nirshade.passes.opt_cse import NumberingBuilder, is_plain_access
-from nirshade.passes.simplify import Simplifier
+from nirshade.passes.opt_cse import is_plain_access
+from nirshade.passes.simplify import Resimplify
 
 # SPIR-V lets the sources and the result of these differ in signedness.
 _ANY_SIGN: Final = frozenset(
@@ -30,31 +30,25 @@ def _uncast(value: Value) -> Value:
     return value.srcs[0] if is_same_size and source.is_integer and value.type.is_integer else value
 
 
-class Shrink(Sweep):
-    """Only what changes is simplified again. opt_vectorize adds to this sweep, so as not to need another."""
+class Shrink(Resimplify):
+    """opt_vectorize adds to this sweep, so as not to need another."""
 
     def __init__(self, shader: Shader, function: Function) -> None:
-        self.simplifier = Simplifier(shader)
-        super().__init__(self.simplifier)
-        self.instrs = instructions(function.body)
+        super().__init__(shader)
         self.sole_users = sole_users(function.body)
-        self.fresh: set[Value] = set()
 
     def replace(self, old: Value, new: Value) -> None:
         super().replace(old, new)
         if old in self.sole_users and self.b.region.instrs[-1:] == [new]:
             self.sole_users[new] = self.sole_users[old]
-        self.fresh.add(new)
 
     def visit(self, instr: Instr) -> None:
-        if instr in self.replacements:
-            return
-        result = self.improve(instr)
-        if result is None:
-            is_stale = not self.fresh.isdisjoint(instr.srcs)
-            result = self.b.insert(instr) if is_stale else NumberingBuilder.insert(self.simplifier, instr)
-        if result is not instr:
-            self.replace(instr, result)
+        if instr not in self.replacements:
+            result = self.improve(instr)
+            if result is None:
+                super().visit(instr)
+            else:
+                self.replace(instr, result)
 
     def improve(self, instr: Instr) -> Value | None:
         op = instr.op

@@ -12,12 +12,14 @@ from nirshade.nir.ir import EXACT, MEDIUMP, NON_UNIFORM, Constant, Function, Ins
 from nirshade.nir.op import OPS, AluOp
 from nirshade.nir.structure import BITCAST, EXTRACT, INSERT, SWIZZLE, VEC
 from nirshade.nir.types import Type
+from nirshade.nir.walk import instructions
 from nirshade.passes.opt_constant_folding import is_storage_only
 from nirshade.passes.opt_copy_prop import trace_component
 from nirshade.passes.opt_shrink import Shrink
 
 Origin: TypeAlias = tuple[Value, int]  # a scalar or vector, and a place in it
 
+_MOVES: Final = (VEC, SWIZZLE, INSERT, EXTRACT)
 _MAX_DEPTH: Final = 4  # of the trees of scalar operations that are compared
 _ALSO_BY_COMPONENT: Final = "fclamp iclamp uclamp flrp ffract fsign frsq fmod fstep fsmoothstep".split()
 
@@ -35,6 +37,11 @@ def _works_by_component(instr: Instr) -> bool:
 
 def _origins(vector: Value) -> list[Origin]:
     return [trace_component(vector, i) for i in range(vector.type.components)]
+
+
+def _is_moved(value: Value) -> bool:
+    """Whether it is only components of other values."""
+    return isinstance(value, Instr) and value.op in _MOVES and value.srcs[0].type.components > 0
 
 
 def _is_fixed(value: Value) -> bool:
@@ -95,8 +102,8 @@ class _Vectorize(Shrink):
         super().__init__(shader, function)
         self.rows: dict[Value, set[int]] = {}  # for a vector that reads across columns, all the rows read of those
         by_columns: dict[tuple[Value, ...], set[int]] = {}
-        for instr in self.instrs:
-            if (instr.op is VEC or instr.op is SWIZZLE) and instr.type.components > 2:
+        for instr in instructions(function.body):
+            if instr.type.components > 2 and (instr.op is VEC or (instr.op is SWIZZLE and _is_moved(instr.srcs[0]))):
                 origins = _origins(instr)
                 columns = _row(origins)
                 if columns:
@@ -108,7 +115,10 @@ class _Vectorize(Shrink):
         if type.components < 2 or op.kind != "alu" or instr.flags & NON_UNIFORM:
             return super().improve(instr)
         if op is VEC or op is SWIZZLE or op is INSERT:
-            return None if is_storage_only(self.b.shader, type) else self.regather(instr)
+            is_direct = not any([_is_moved(src) for src in instr.srcs])
+            if (is_direct and op is not VEC) or is_storage_only(self.b.shader, type):
+                return None
+            return self.regather(instr)
         return self.unsplat(instr) or super().improve(instr)
 
     def regather(self, instr: Instr) -> Value | None:
@@ -137,8 +147,8 @@ class _Vectorize(Shrink):
         while pending and count < 16:
             count += 1
             for src in set(pending.pop().srcs):
-                if isinstance(src, Instr) and src in self.sole_users and src.op in (VEC, SWIZZLE, INSERT, EXTRACT):
-                    pending += [src] if src.srcs[0].type.components else []
+                if isinstance(src, Instr) and src in self.sole_users and _is_moved(src):
+                    pending.append(src)
         return count
 
     def gather(self, origins: list[Origin]) -> Value:

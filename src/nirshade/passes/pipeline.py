@@ -88,10 +88,12 @@ class Pipeline:
             survey = _Survey(self.shader)
             progress = survey.reads_memory and self.run("opt_copy_prop_vars", "opt_constant_arrays")
             progress |= survey.stores_twice and self.run("opt_dead_write_vars")
-            progress |= survey.has_loops and self.run("opt_loop_unroll_for_size")
-            if not progress:
+            if progress:
+                self.clean_up()
+            if survey.has_loops and self.run("opt_loop_unroll_for_size"):
+                self.clean_up()
+            elif not progress or not any([function.locals for function in self.shader.functions]):
                 break
-            self.clean_up()
         if survey.has_loops:
             self.run("opt_licm")
         if self.has_constructs():
@@ -103,11 +105,13 @@ class Pipeline:
         """Repeats while the control flow or the variables change, since only that gives `simplify` more to do."""
         self.run("split_vars", "lower_vars_to_ssa")
         while True:
-            changed = self.has_constructs()
-            if changed:
-                self.run("opt_remove_phis", "simplify", "opt_dce")
-                changed = self.run("opt_remove_phis", "opt_merge_exits", "opt_dead_cf", "opt_peephole_select")
+            if self.has_constructs():
+                self.run("opt_remove_phis", "opt_dead_cf")
+            changed = self.run("simplify", "opt_dce")
+            if self.has_constructs():
+                changed = changed and self.run("opt_remove_phis", "opt_dead_cf")
+                changed |= self.run("opt_merge_exits", "opt_peephole_select")
             else:
-                self.run("simplify", "opt_dce")
+                changed = False
             if not self.run("remove_dead_variables", "split_vars", "lower_vars_to_ssa") and not changed:
                 return

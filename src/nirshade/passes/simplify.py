@@ -30,7 +30,25 @@ class Simplifier(NumberingBuilder):
             self.flags = outer
             if simpler is not None:
                 return simpler
-        return super().insert(instr)
+        return self.number(instr)
+
+
+class Resimplify(Sweep):
+    """A sweep over code that is simple already, where only the users of what it replaces need another look."""
+
+    def __init__(self, shader: Shader) -> None:
+        self.simplifier = Simplifier(shader)
+        super().__init__(self.simplifier)
+        self.fresh: set[Value] = set()
+
+    def replace(self, old: Value, new: Value) -> None:
+        super().replace(old, new)
+        self.fresh.add(new)
+
+    def visit(self, instr: Instr) -> None:
+        result = self.simplifier.number(instr) if self.fresh.isdisjoint(instr.srcs) else self.b.insert(instr)
+        if result is not instr:
+            self.replace(instr, result)
 
 
 class _Simplify(Sweep):
@@ -47,7 +65,7 @@ class _Simplify(Sweep):
 
     def assume(self, condition: Value, truth: bool, depth: int = 4) -> None:
         if not isinstance(condition, Constant):
-            self.truths.setdefault(condition, self.b.shader.scalar(types.BOOL, truth))
+            self.truths.setdefault(condition, self.b.shader.scalar(types.BOOL, int(truth)))
         if depth and isinstance(condition, Instr) and condition.op.name in ("bnot", "band" if truth else "bor"):
             for src in condition.srcs:
                 self.assume(src, truth != (condition.op.name == "bnot"), depth - 1)
