@@ -4,8 +4,8 @@ from references import check_valid
 import nirshade
 
 
-def stage(name, text):
-    return nirshade.compile(f"#version 450\n{text}", file=f"s.{name}")
+def stage(name, text, **options):
+    return nirshade.compile(f"#version 450\n{text}", file=f"s.{name}", **options)
 
 
 def refusal(action):
@@ -28,7 +28,9 @@ def test_sources_of_one_stage_share_globals_and_functions():
 
 
 def test_stages_agree_on_what_was_left_open():
-    vertex = stage("vert", "uniform sampler2D a, b; out vec2 x; out mat2 y; out float z; void main() {}")
+    vertex = stage(
+        "vert", "uniform sampler2D a, b; out vec2 x; out mat2 y; out float z; void main() {}", optimize=False
+    )
     fragment = stage("frag", "uniform sampler2D c, b; in float z; in vec2 x; out float o; void main() { o = z + x.x; }")
     first, second = (shader.reflect() for shader in nirshade.link(vertex, fragment))
     made, taken = ({v.name: v.location for v in side} for side in (first.outputs, second.inputs))
