@@ -117,7 +117,7 @@ def _plain(value: object) -> object:
 def reflect(shader: Shader, entry: EntryPoint, used: set[Variable]) -> Reflection:
     interface = [variable for variable in shader.variables if variable in entry.interface]
     varyings = [variable for variable in interface if variable.mode.storage_class in ("Input", "Output")]
-    places = {reference: i for i, reference in enumerate(shader.referents)}
+    places = {reference: i for i, reference in enumerate(_references(shader))}
     resources = [
         _resource(variable, variable in used, places)
         for variable in shader.variables
@@ -131,7 +131,7 @@ def reflect(shader: Shader, entry: EntryPoint, used: set[Variable]) -> Reflectio
     ]
     references = [
         Reference(reference.name, referent.name, _declared_size(Layout(referent)), _members(Layout(referent), places))
-        for reference, referent in shader.referents.items()
+        for reference, referent in [(reference, shader.referents[reference]) for reference in places]
     ]
     specs = [
         (spec, default_value(shader, spec).number)
@@ -159,6 +159,19 @@ def reflect(shader: Shader, entry: EntryPoint, used: set[Variable]) -> Reflectio
         payloads=payloads or None,
         references=references or None,
     )
+
+
+def _references(shader: Shader) -> list[Type]:
+    """Those to blocks, and those that are in memory. SPIR-V also has one for each step of an access."""
+    blocks = [r for r, to in shader.referents.items() if isinstance(to, StructType) and "block" in to.qualifiers]
+    found, pending = set[Type](), [*blocks, *[variable.pointee for variable in shader.variables]]
+    while pending:
+        type = types.without_arrays(pending.pop())
+        if type not in found:
+            found.add(type)
+            pending += [member.type for member in type.members] if isinstance(type, StructType) else []
+            pending += [shader.referents[type]] if type in shader.referents else []
+    return sorted([reference for reference in shader.referents if reference in found], key=lambda one: one.name)
 
 
 def _flags(qualifiers: Qualifiers) -> list[str]:
