@@ -65,7 +65,8 @@ def test_overloads(shader):
     assert [(x, x.dtype) for x in (size(-1.5), size(-4), size([3, 4, 12]))] == [(1.5, "f4"), (-8, "i4"), (13, "f4")]
     assert size([1.0, -2.0]).tolist() == [1, 2]
     assert shader.function("size(float)")([3, -4, 12]).tolist() == [3, 4, 12]
-    assert shader.specialize({"POWER": 5}).function("size")(2) == 10
+    many = np.random.default_rng(0).random((1 << 15, 3))
+    assert np.array_equal(size(many), size(many.astype(np.float32)))
 
 
 def test_out_parameters(shader):

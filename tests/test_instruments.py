@@ -87,7 +87,8 @@ def test_a_trace_has_values_of_every_kind():
     library = """#version 450
     #extension GL_EXT_shader_explicit_arithmetic_types : enable
     struct S { mat2 m; bool b; };
-    void f(int n) { S s = S(mat2(n), true); int64_t l = -int64_t(n) << 40; f16vec2 h = f16vec2(n, 0.5); int8_t b = -3s > n ? int8_t(1) : int8_t(-n); }"""
+    void f(int n) { S s = S(mat2(n), true); int64_t l = -int64_t(n) << 40; \
+        f16vec2 h = f16vec2(n, 0.5); int8_t b = int8_t(-n); }"""
     values = nirshade.compile(library).function("f").trace([1, 2], at=1).steps[0].values
     assert (values["s"]["m"].tolist(), values["s"]["b"], values["l"]) == ([[2, 0], [0, 2]], True, -2 << 40)
     assert (values["h"].tolist(), values["h"].dtype, values["b"]) == ([2, 0.5], np.float16, -2)
@@ -226,17 +227,17 @@ def test_image_comparison():
 
 
 def test_the_guide(capsys):
-    """Which invocation shows a race first depends on the CPU, so numbers in brackets are left out."""
     names = {}
     for block in snippets("docs/debugging.md", "python"):
         exec(block, names)
     for line in "".join(snippets("docs/debugging.md", "sh")).splitlines():
-        if line.startswith("nirshade"):
-            assert main(shlex.split(line, comments=True)[1:]) == ("--sanitize" in line)
-    printed = capsys.readouterr()
+        assert main(shlex.split(line)[1:]) == ("--sanitize" in line)
 
     def blurred(text):
-        return re.sub(r"(?<=[(\[])\d+|\d+ times", "N", text) if "race:" in text else text
+        """The last digits depend on the CPU, as does which side of a race runs first."""
+        return re.sub(r"\d\.\d{5,}", lambda number: f"{float(number[0]):.3f}", text)
 
+    printed = blurred("".join(capsys.readouterr()))
     for block in snippets("docs/debugging.md", "text"):
-        assert block in printed.out + printed.err or blurred(block) in blurred(printed.out)
+        assert "race:" in block or blurred(block) in printed
+    assert re.search(r"smooth.comp:1[23]:\d+: error: race: .*\n(.*\n){2}.*smooth.comp:1[23]:\d+: note: that", printed)

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -49,68 +50,17 @@ def summary(found):
     return sorted({(finding.kind, *sorted({place.line for place in finding.locations})) for finding in found})
 
 
-TILE = "shared uint tile[64];"
-LOCK = """for (bool done = false; !done;) if (atomicCompSwap(v[0], 0u, 1u) == 0u) {
-    FENCE f[0] += 1.0; FENCE atomicExchange(v[0], 0u); done = true; }"""
-LAST_GROUP = """f[g + 1] = float(g); memoryBarrierBuffer(); barrier();
-    if (i == 0) is_last = atomicAdd(v[0], 1u) == gl_NumWorkGroups.x - 1;
-    barrier();
-    if (is_last && i == 0) for (uint k = 1; k <= 64 * gl_NumWorkGroups.x; k++) f[0] += f[k];"""
+def read_cases():
+    """By name: the body, the declarations, the workgroup's size, the number of workgroups, and the summary."""
+    text, cases = (Path(__file__).parent / "data/sanitizers.txt").read_text(), {}
+    for name, size, groups, found, code in re.findall(r"^== (.*) \((\d+) x (\d+)\): (.*)\n((?:.+\n)+)", text, re.M):
+        declarations = "shared uint tile[64];" + "".join(re.findall(r"^\+(.*)", code, re.M))
+        rows = [(kind, *map(int, lines)) for kind, *lines in map(str.split, found.split(",")) if lines]
+        cases[name] = re.sub(r"(?m)^\+.*\n", "", code), declarations, int(size), int(groups), rows
+    return cases
 
-# The body, the declarations, the workgroup's size, the number of workgroups, and each kind with its lines.
-CASES = {
-    "read past the end": ("v[0] = v[256];", "", 1, 1, [("out-of-bounds", 1)]),
-    "negative local index": ("uint a[3] = uint[](1, 2, 3);\nv[0] = a[int(v[0]) - 1];", "", 1, 1, [("out-of-bounds", 2)]),
-    "inner index": ("t[0][v[4]] = 1u;", "shared uint t[4][4];", 1, 1, [("out-of-bounds", 1)]),
-    "shared read past the end": ("tile[i] = i; barrier();\nv[i] = tile[i + 1];", TILE, 64, 1, [("out-of-bounds", 2)]),
-    "vector component": ("v[0] = uvec3(v[0], 2, 3)[v[3]];", "", 1, 1, [("out-of-bounds", 1)]),
-    "guarded index": ("if (g < 250 && v[g + 6] > 0) f[g] = 1.0;", "", 64, 8, []),
-    "division": ("v[1] = 7u / v[0];\nv[2] = (uvec2(7) % uvec2(1, v[0])).x;", "", 1, 1, [("division-by-zero", 1), ("division-by-zero", 2)]),
-    "guarded division": ("v[1] = v[0] == 0 ? 0 : 7u / v[0]; f[0] = 1.0 / f[0];", "", 1, 1, []),
-    "unwritten component": ("uvec3 a; a.xy = uvec2(1);\nuvec3 b = a * 2;\nv[0] = b.z;", "", 1, 1, [("uninitialized", 2, 3)]),
-    "written components": ("uvec4 a; a.xy = uvec2(1); uvec4 b = a * 2; v[0] = b.x + b.y;", "", 1, 1, []),
-    "unwritten on one path": ("uint a; if (v[0] > 0) a = 1;\nif (a > 0) v[1] = 0;", "", 1, 1, [("uninitialized", 2)]),
-    "unwritten index": ("uint a[4]; a[v[1]] = 1;\nv[a[v[2]] & 1] = 0;", "", 1, 1, [("uninitialized", 2)]),
-    "unwritten in a later trip": ("for (int k = 0; k < 2; k++) { uint a; if (k == 0) a = 1;\nv[k] = a; }", "", 1, 1, [("uninitialized", 2)]),
-    "unwritten out parameter": ("uint a = 1; set(a);\nv[0] = a;", "void set(out uint x) { if (v[0] > 0) x = 1; }", 1, 1, [("uninitialized", 1, 2)]),
-    "unwritten global": ("v[0] = total;", "uint total;", 1, 1, [("uninitialized", 1)]),
-    "unwritten but unneeded": ("uint t; bool hit = v[0] > 0; if (hit) t = 1; if (hit && t > 0) v[1] = 0; v[2] = hit ? t : 0;", "", 1, 1, []),
-    "half a struct": ("S a; a.x = 1; S b = a; v[0] = b.x;", "struct S { uint x; mat2 m; };", 1, 1, []),
-    "unwritten shared": ("if (i < 63) tile[i] = 1; barrier();\nv[i] = tile[63 - i];", TILE, 64, 1, [("uninitialized", 2)]),
-    "uncleared counter": ("atomicAdd(tile[0], 1); barrier();\nv[i] = tile[0];", TILE, 64, 1, [("uninitialized", 2)]),
-    "shuffled": ("uint a; if (i == 0) a = 5; v[i] = subgroupBroadcast(a, 0);", "", 16, 1, []),
-    "nan": ("float a = sqrt(f[0] - 1.0);\nvec2 b = normalize(vec2(a * 2.0, 1));\nf[1] = b.y;", "", 1, 1, [("nan", 1, 3)]),
-    "nan in a matrix": ("mat2 m = inverse(mat2(f[0]));\nf[1] = (m * vec2(1)).x;", "", 1, 1, [("nan", 1, 2)]),
-    "nan as an integer": ("float a = log(f[0] - 1.0);\nv[0] = uint(a) + 1;", "", 1, 1, [("nan", 1, 2)]),
-    "constant nan": ("f[0] = 0.0 / 0.0;", "", 1, 1, [("nan", 1)]),
-    "nan through shared": ("s[i] = f[0] / float(i); barrier();\nif (i == 9) f[1] = s[0];", "shared float s[64];", 64, 1, [("nan", 1, 2)]),
-    "nan through a subgroup": ("float a = f[0] / float(i);\na = subgroupAdd(a);\nif (i == 9) f[1] = a;", "", 16, 1, [("nan", 1, 3)]),
-    "handled nan": ("float a = f[0] / f[0]; f[1] = isnan(a) ? 0.0 : a; f[2] = max(a, 1.0); f[3] = vec2(a, 1).y;", "", 1, 1, []),
-    "nan as data": ("f[0] = uintBitsToFloat(~v[0]) * 2.0; f[1] = intBitsToFloat(-1);", "", 1, 1, []),
-    "early return": ("if (i > 40) return;\nbarrier();", "", 64, 1, [("divergent-barrier", 2)]),
-    "barrier on each side": ("if (i < 32) barrier();\nelse barrier();", "", 64, 1, [("divergent-barrier", 1), ("divergent-barrier", 2)]),
-    "uneven loop": ("for (uint k = i; k < 100; k += 64)\nbarrier();", "", 64, 1, [("divergent-barrier", 2)]),
-    "barrier by workgroup": ("for (uint k = 0; k < gl_WorkGroupID.x; k++) barrier();", "", 40, 5, []),
-    "two writers": ("f[i / 2] = float(i);", "", 2, 1, [("race", 1)]),
-    "two groups write": ("if (i == 0) f[0] = float(g);", "", 64, 2, [("race", 1)]),
-    "same value": ("f[0] = 1.0; tile[0] = 7u; barrier(); v[g] = tile[0];", TILE, 64, 4, []),
-    "write after read": ("tile[i] = i; barrier();\nv[i] = tile[0];\nif (i == 63) tile[0] = 9;", TILE, 64, 1, [("race", 2, 3)]),
-    "first lane's read": ("tile[i] = i; barrier();\nif (i < 2) v[i] = tile[0];\nif (i == 1) tile[0] = 9;", TILE, 64, 1, [("race", 2, 3)]),
-    "a barrier is no help between groups": ("v[g] = uint(f[0]); barrier(); v[g] += uint(f[0]); barrier();\nif (g == 127) f[0] = 1.0;", "", 64, 2, [("race", 1, 2)]),
-    "a barrier orders a buffer": ("f[g] = 1.0; memoryBarrierBuffer(); barrier(); v[g] = uint(f[g ^ 33]);", "", 64, 4, []),
-    "a fence is no barrier": ("tile[i] = i; memoryBarrierShared();\nv[i] = tile[i ^ 1];", TILE, 64, 1, [("race", 1, 2)]),
-    "components": ("t[i / 4][i % 4] = i; barrier(); v[i] = t[i / 4].w;", "shared uvec4 t[16];", 64, 1, []),
-    "a component and the whole": ("if (i == 0) t = uvec4(1);\nif (i == 1) t.z = 2;", "shared uvec4 t;", 2, 1, [("race", 1, 2)]),
-    "atomics": ("f[atomicAdd(v[0], 1)] = float(g); atomicMax(v[1], g);", "", 64, 4, []),
-    "atomic and plain": ("atomicAdd(v[0], 1);\nf[g] = float(v[0]);", "", 1, 2, [("race", 1, 2)]),
-    "subgroup barrier": ("tile[i] = i; subgroupBarrier(); v[i] = tile[i ^ 3];", TILE, 64, 1, []),
-    "subgroup barrier too narrow": ("tile[i] = 0; barrier();\ntile[i] = i; subgroupBarrier();\nv[i] = tile[i ^ 16];", TILE, 64, 1, [("race", 2, 3)]),
-    "lock": (LOCK.replace("FENCE", "memoryBarrierBuffer();"), "", 8, 8, []),
-    "lock without fences": (LOCK.replace("FENCE", ""), "", 1, 8, [("race", 2)]),
-    "compare-and-swap loop": ("uint old = v[0], seen; do { seen = old; old = atomicCompSwap(v[0], seen, seen * 3 + g); } while (old != seen);", "", 8, 4, []),
-    "last group sums": (LAST_GROUP, "shared bool is_last;", 64, 3, []),
-    "compaction": ("if (i == 0) n = 0; tile[i] = 0; memoryBarrierShared(); barrier();\ntile[atomicAdd(n, 1)] = i;\nv[i] = tile[63 - i];", TILE + "shared uint n;", 64, 1, [("race", 2, 3)]),
-}  # fmt: skip
+
+CASES = read_cases()
 
 
 @pytest.mark.parametrize("name", CASES)

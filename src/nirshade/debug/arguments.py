@@ -18,6 +18,9 @@ from nirshade.nir.types import ArrayType, Member, StructType, Type
 from nirshade.runtime.bound import Array
 from nirshade.runtime.dtypes import DType, field_names, layout_dtype
 
+# For choosing an overload: the kinds of dtype that each kind of parameter takes, best first.
+_CONVERTS = {"f": "fbiu", "i": "iub", "u": "uib", "b": "b", "V": "V"}
+
 
 @functools.cache
 def plain_type(type: Type, widens: bool = False) -> Type:
@@ -53,26 +56,27 @@ def mismatch(type: Type, value: Any) -> tuple[int, int] | None:
     """How badly a value suits a type, or None if not at all. A type that takes more of its axes suits it better."""
     if type.is_opaque:
         return None if isinstance(value, (int, float, Mapping)) else (0, 0)
-    try:
-        converted = to_array(type, value, "")
-    except UsageError:
-        return None
     shape, item = _split(type)
-    if isinstance(item, StructType):
-        return -len(shape), 0
-    own = np.asarray(value).dtype
-    is_same_kind = own.kind == item.base[0]
-    is_exact = own == converted.dtype and hasattr(value, "dtype")
-    return -len(shape), 0 if is_exact else 1 + (item.bit_size not in (1, 32)) + 2 * (not is_same_kind) * (
-        1 + (item.base == "float")
-    )
+    try:
+        given = to_array(type, value, "") if isinstance(item, StructType) else np.asarray(value)
+    except ValueError:
+        return None
+    kind, own = given.dtype.kind, item.base[:1] or "V"
+    if not _ends_in(given, shape) or kind not in _CONVERTS[own]:
+        return None
+    is_exact = kind == "V" or (hasattr(value, "dtype") and given.dtype == stored_dtype(item))
+    return -len(shape), 0 if is_exact else 1 + (item.bit_size not in (1, 32)) + 2 * _CONVERTS[own].index(kind)
+
+
+def _ends_in(array: Array, shape: tuple[int, ...]) -> bool:
+    return bool(array.shape[max(array.ndim - len(shape), 0) :] == shape)
 
 
 def to_array(type: Type, value: Any, name: str) -> Array:
     """A struct is a dict or a structured array, whose members are broadcast together, or a list of dicts."""
     shape, item = _split(type)
     array = _records(item, value, name) if isinstance(item, StructType) else _numbers(item, value, name)
-    if array.shape[max(array.ndim - len(shape), 0) :] != shape:
+    if not _ends_in(array, shape):
         wanted = ", ".join(map(str, shape))
         raise UsageError(f"{name} is {type}, so it needs the shape (..., {wanted}), not {array.shape}")
     return array

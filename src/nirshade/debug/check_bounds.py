@@ -13,7 +13,7 @@ from nirshade.cpu import abi
 from nirshade.debug.findings import Finding
 from nirshade.debug.flatten import is_hidden
 from nirshade.debug.paths import ACCESSES, Path, access_kind
-from nirshade.debug.probe import Probe, Run
+from nirshade.debug.probe import Probe, Run, resource_key
 from nirshade.debug.words import show
 from nirshade.nir import intrinsics, modes, structure, texture, types
 from nirshade.nir.expr import Expr, fold, vec
@@ -98,14 +98,13 @@ class _Check:
 
     def bound_length(self, variable: Variable, array: Value) -> Expr | None:
         """The length of an array, if that depends on what is bound."""
-        p = self.p
-        if variable not in p.resources:
+        p, key, count = self.p, resource_key(variable), array.pointee.count
+        if key not in p.resources:
             return None
-        number, count = p.resources.index(variable), array.pointee.count
         if array is variable and not count:
             inner = abi.descriptor_count(variable.pointee.child(0))
             return p.setting(
-                lambda run: len(given) // inner if isinstance(given := run.given[number], (list, tuple)) else 0
+                lambda run: len(given) // inner if isinstance(given := run.given.get(key), (list, tuple)) else 0
             )
         if not isinstance(array, Instr) or array.op is not structure.DEREF_STRUCT or array.mode is not modes.MEM_SSBO:
             return None
@@ -119,7 +118,7 @@ class _Check:
 
         def fitting(run: Run) -> int:
             """A buffer may end early in its last array, and that needs no padding after its last element."""
-            memory = memory_of(run.given[number])
+            memory = memory_of(run.given.get(key))
             if memory is None:
                 return count
             whole = max((memory.nbytes - offset - last.child(0).size) // max(last.stride, 1) + 1, 0)

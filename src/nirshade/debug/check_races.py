@@ -22,7 +22,7 @@ from nirshade.debug.flatten import is_hidden
 from nirshade.debug.flows import flows, reach
 from nirshade.debug.ordering import Clocks, Stamps
 from nirshade.debug.paths import ACCESSES, Path, access_kind
-from nirshade.debug.probe import Probe, Run, element
+from nirshade.debug.probe import Probe, Run, element, resource_key
 from nirshade.debug.words import to_words
 from nirshade.errors import CompileError
 from nirshade.nir import intrinsics, modes, structure, types
@@ -32,8 +32,8 @@ from nirshade.nir.ir import VOLATILE, Constant, Instr, Value, Variable, deref_pa
 from nirshade.nir.layout import Layout
 from nirshade.runtime.dtypes import scalar_dtype
 
-# Buffers that share memory: each one's place in `abi.resources`, that of the first in memory, and the bytes between.
-Aliases: TypeAlias = tuple[tuple[int, int, int], ...]
+# Buffers that share memory: each one's key, that of the first in memory, and the bytes between.
+Aliases: TypeAlias = tuple[tuple[str, str, int], ...]
 
 _CONFLICTS = {
     "write": ("write", "read", "atomic write", "atomic read"),
@@ -44,16 +44,16 @@ _CONFLICTS = {
 _UNROLLED = 2  # cells
 
 
-def find_aliases(buffers: dict[int, Any]) -> Aliases:
+def find_aliases(buffers: dict[str, Any]) -> Aliases:
     """From what is bound to each."""
-    arrays = {number: memory for number, value in buffers.items() if (memory := memory_of(value)) is not None}
-    found, leader, origin, end = [], 0, 0, 0
-    for start, number in sorted((array.ctypes.data, number) for number, array in arrays.items()):
+    arrays = {key: memory for key, value in buffers.items() if (memory := memory_of(value)) is not None}
+    found, leader, origin, end = [], "", 0, 0
+    for start, key in sorted((array.ctypes.data, key) for key, array in arrays.items()):
         if start < end:
-            found.append((number, leader, start - origin))
+            found.append((key, leader, start - origin))
         else:
-            leader, origin = number, start
-        end = max(end, start + arrays[number].nbytes)
+            leader, origin = key, start
+        end = max(end, start + arrays[key].nbytes)
     return tuple(found)
 
 
@@ -136,10 +136,10 @@ class _Memory:
             return np.zeros(-(-max(ends, default=0) // cell), scalar_dtype(type))
 
         def make(run: Run) -> Any:
-            given = run.given[parts[0][0]]
+            given = run.given.get(parts[0][0])
             if outer:
                 return [table((one, 0)) for one in given] if isinstance(given, (list, tuple)) else []
-            return table(*[(run.given[number], start) for number, _, start in parts])
+            return table(*[(run.given.get(key), start) for key, _, start in parts])
 
         outer, inner = [], variable.pointee
         while abi.is_descriptor_array(variable) and isinstance(inner, types.ArrayType):
@@ -159,7 +159,9 @@ def _first_guesses(p: Probe) -> set[Instr]:
 
 
 def check_races(p: Probe, aliases: Aliases) -> None:
-    homes: dict[Value, tuple[Variable, int]] = {p.resources[n]: (p.resources[first], at) for n, first, at in aliases}
+    homes: dict[Value, tuple[Variable, int]] = {
+        p.resources[key]: (p.resources[first], at) for key, first, at in aliases if {key, first} <= p.resources.keys()
+    }
     tracked = [modes.MEM_SSBO, modes.MEM_UBO] + [modes.MEM_SHARED] * (p.group_size > 1)
     by_home: dict[Variable, list[Instr]] = {}
     for instr in p.places:
@@ -178,7 +180,7 @@ def check_races(p: Probe, aliases: Aliases) -> None:
     clocks = Clocks(p, bool(acquires) or any(i in used and i.op in intrinsics.ATOMICS for i in p.places))
     memories: dict[Instr, _Memory] = {}
     for home, instrs in by_home.items():
-        first = p.resources.index(home) if home in p.resources else -1
+        first = resource_key(home)
         parts = ((first, first, 0), *[alias for alias in aliases if alias[1] == first])
         stamps = Stamps(clocks, len(accesses), home.mode is modes.MEM_SHARED)
         memories |= dict.fromkeys(instrs, _Memory(p, home, [accesses[instr] for instr in instrs], stamps, parts))

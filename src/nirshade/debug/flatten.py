@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import functools
 import re
+from collections import Counter
 
 from nirshade.debug.findings import Place
 from nirshade.glsl.tokens import Token
 from nirshade.nir import intrinsics, modes, structure, types
-from nirshade.nir.ir import Call, Construct, Function, Instr, Location, Region, Shader, Undef, Value, Variable
+from nirshade.nir.ir import Call, Construct, Function, Instr, Jump, Location, Region, Shader, Undef, Value, Variable
 from nirshade.nir.op import Op
 from nirshade.nir.walk import call_order, instructions
 from nirshade.passes.inline_functions import inline_functions
@@ -40,6 +41,15 @@ def is_declaration(instr: Instr) -> bool:
 def regions(region: Region) -> list[Region]:
     """Itself and all within it."""
     return [region, *[inner for node in instructions(region) if isinstance(node, Construct) for inner in node.regions]]
+
+
+def drop_borrowed_lines(shader: Shader) -> None:
+    """A jump that stands for no statement has whatever location was current, which may be on the path not taken."""
+    instrs = [instr for function in shader.functions for instr in instructions(function.body)]
+    users = Counter(instr.loc for instr in instrs)
+    for instr in instrs:
+        if isinstance(instr, Jump) and instr.op is not structure.RETURN and users[instr.loc] > 1:
+            instr.loc = None
 
 
 class Flattened:

@@ -25,6 +25,8 @@ from nirshade.passes.specialize import specialize
 from nirshade.runtime.bound import Array
 from nirshade.source import Source
 
+_WORTH_A_VARIANT = 1 << 16  # numbers
+
 
 class Functions:
     """Those of one shader, with the code that has been built for them."""
@@ -113,7 +115,7 @@ class Function:
         shape, (outputs, may_discard) = common_shape(batch.shapes), self._facts[signature]
         varying = batch.bind(shape, bound)
 
-        wrapping = Wrapping(signature, tuple(sorted(given + missing)), outputs, varying, widens)
+        wrapping = Wrapping(signature, tuple(sorted(given + missing)), outputs, varying, tuple(batch.wide), widens)
         shader, program = owner.programs(wrapping).get(Request.of(sanitize, traced is not None))
         used = {resource.name for resource in program.interface.resources if resource.is_used}
         for i in [i for i in missing if f"gl_Global{i}" in used]:
@@ -144,10 +146,13 @@ class _Batch:
     def __init__(self, widens: bool) -> None:
         self.widens = widens
         self.arrays: dict[str, tuple[Array, int]] = {}  # with the number of axes that are the batch's
+        self.wide: list[str] = []  # doubles, which the shader rounds faster than NumPy would copy them
         self.shapes: dict[str, tuple[int, ...]] = {}
 
     def add(self, buffer: str, name: str, type: Type, value: Any) -> None:
-        array = to_array(plain_type(type, self.widens), value, name)
+        is_wide = isinstance(value, np.ndarray) and value.dtype == np.float64 and value.size > _WORTH_A_VARIANT
+        self.wide += [buffer] * is_wide
+        array = to_array(plain_type(type, self.widens or is_wide), value, name)
         shape = self.shapes[name + "'" * (name in self.shapes)] = batch_shape(array, type)
         self.arrays[buffer] = array, len(shape)
 

@@ -18,10 +18,10 @@ from nirshade.debug.check_races import Aliases, check_races, find_aliases
 from nirshade.debug.check_uninitialized import check_uninitialized
 from nirshade.debug.coverage import Counters, Point, survey
 from nirshade.debug.findings import KINDS, merged
-from nirshade.debug.flatten import is_hidden
+from nirshade.debug.flatten import drop_borrowed_lines, is_hidden
 from nirshade.debug.grid import Grid
 from nirshade.debug.printf import Printf
-from nirshade.debug.probe import Probe, Run
+from nirshade.debug.probe import Probe, Run, resource_key
 from nirshade.debug.trace import Trace, Tracer
 from nirshade.errors import SanitizerError, UsageError
 from nirshade.nir import intrinsics, modes
@@ -67,8 +67,8 @@ class Request(NamedTuple):
             return self
         given = interface.assign(resources)
         buffers = {
-            number: given[resource]
-            for number, resource in enumerate(interface.resources)
+            resource_key(resource.variable): given[resource]
+            for resource in interface.resources
             if resource.variable.mode in (modes.MEM_SSBO, modes.MEM_UBO) and resource.is_used and resource in given
             if not resource.is_array and not is_hidden(resource.variable)
         }
@@ -115,6 +115,7 @@ class Instrumented:
     def read(self) -> Shader:
         """Every reading is instrumented in the same way, so the tables of any one serve for all."""
         shader = self._source.read(for_debugging=True)
+        drop_borrowed_lines(shader)
         points = survey(shader) if self.request.covers else []
         shader = self._shape(shader) if self._shape else shader
         self.instruments = _Instruments(shader, self._source, self.request, points)
@@ -134,7 +135,7 @@ class Session:
         """The resources to add to the given ones. `traced` has the coordinates of an invocation in the grid."""
         values, instruments = interface.assign(given), shader.instruments
         number = grid.number(traced) if shader.request.traces else 0
-        run = Run(grid, number, [values.get(resource) for resource in interface.resources])
+        run = Run(grid, number, {resource_key(resource.variable): value for resource, value in values.items()})
         run.arrays = {name: make(run) for name, make in instruments.probe.makers.items()}
         self._runs.append((instruments, run))
         return run.arrays

@@ -31,10 +31,10 @@ _DEVICE = intrinsics.MEMORY_SCOPE.words.index("device")
 class Run:
     """One run of an instrumented shader.
 
-    `given` has what the caller bound, by place in `abi.resources`, and `arrays` the hidden buffers, by name.
+    `given` has what the caller bound, by `resource_key`, and `arrays` the hidden buffers, by name.
     """
 
-    def __init__(self, grid: Grid, traced: int, given: list[Any]) -> None:
+    def __init__(self, grid: Grid, traced: int, given: dict[str, Any]) -> None:
         self.grid = grid
         self.traced = traced
         self.given = given
@@ -46,6 +46,11 @@ class Run:
 
 
 Describe: TypeAlias = Callable[..., Finding]
+
+
+def resource_key(variable: Variable) -> str:
+    """The same in every reading of a shader, and after any pass."""
+    return repr((variable.name, variable.type, variable.qualifiers.key))
 
 
 def hidden_buffer(shader: Shader, name: str, element: Type, outer: Sequence[int] = ()) -> Variable:
@@ -73,7 +78,7 @@ class Probe(Flattened):
         self.stage = entry.stage
         self.group = tuple(default_value(shader, extent).bits for extent in entry.workgroup_size)
         self.group_size = math.prod(self.group)
-        self.resources = abi.resources(shader)
+        self.resources = {resource_key(variable): variable for variable in abi.resources(shader)}
         self.makers: dict[str, Callable[[Run], Any]] = {}
         self.readers: list[Callable[[Run], Iterator[Finding]]] = [self._read_reports]
         self.inside: dict[Instr, Expr] = {}  # whether an access is in bounds, where it may not be

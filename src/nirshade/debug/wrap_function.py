@@ -41,6 +41,7 @@ class Wrapping(NamedTuple):
     globals: tuple[int, ...]
     outputs: tuple[int, ...]
     varying: tuple[str, ...]
+    wide: tuple[str, ...]  # the buffers that hold doubles for floats
     widens: bool
 
 
@@ -65,7 +66,7 @@ def wrap_function(shader: Shader, wrapping: Wrapping) -> Shader:
     index = Expr(b, b.load(invocation))[0]
 
     def load(name: str, type: Type) -> Value:
-        buffer = hidden_buffer(shader, name, plain_type(type))
+        buffer = hidden_buffer(shader, name, plain_type(type, name in wrapping.wide))
         return convert(b, b.load(element(buffer, index if name in wrapping.varying else index.like(0))), type)
 
     def store(name: str, value: Value) -> None:

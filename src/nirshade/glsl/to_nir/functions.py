@@ -35,8 +35,9 @@ class Functions:
     """A function is lowered once for each set of types that its opaque arguments have, since an image's format is part
     of its type in NIR but not in GLSL. `is_checked` is for IR that the parser did not make.
 
-    `for_debugging` keeps what only debug/ can use: a declaration stores an undef, an `out` parameter is writeonly, and
-    what the user did not write, such as a temporary or the jump that ends a block, has no name or no location.
+    `for_debugging` keeps what only debug/ can use: a declaration stores an undef, an `out` parameter is writeonly, a
+    load is located at its variable's name, and what the user did not write, such as a temporary or the jump that ends a
+    block, has no name or no location.
     """
 
     def __init__(self, shared: Globals, is_checked: bool, for_debugging: bool) -> None:
@@ -167,6 +168,14 @@ class _Body(Rvalues):
         if self.functions.for_debugging and isinstance(pointer, nir.Variable):
             pointer.name = "" if node.mode == "temporary" else pointer.name
             self.b.store(pointer, self.b.shader.undef(pointer.pointee))
+
+    def load(self, pointer: Value, node: ir.Rvalue) -> Value:
+        variable, outer = ir.root(node) if self.functions.for_debugging else None, self.b.loc
+        if variable is not None and variable.mode != "temporary":
+            self.b.loc = ir.references(node)[0].loc
+        value = super().load(pointer, node)
+        self.b.loc = outer
+        return value
 
     def _add(self, construct: nir.Construct, hints: tuple[int, ...]) -> None:
         construct.indices = hints
