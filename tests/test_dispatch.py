@@ -14,7 +14,6 @@ from support import compute, compute_module, every_isa, uints
 import nirshade
 from nirshade.cpu import cache, jit
 from nirshade.cpu.target import Target, find_target
-from nirshade.runtime.binding import Binding
 
 DOUBLE = "v[i] *= 2;"
 
@@ -169,7 +168,7 @@ def test_code_for_other_machines(isa, register, monkeypatch):
     program = compute(
         "for (uint k = 0; k < v[i]; k++) if (v[k * k] > i) v[i] = uint(sin(v[i]));", size=(64,)
     )._make_program()
-    (text, *_), _ = program.llvm(program.variant((1, 1, 1), Binding(program.interface, {"v": uints(1)}), 16, isa))
+    (text, *_), _ = program.llvm(program.variant((1, 1, 1), program.bind({"v": uints(1)}), 16, isa))
     assert register in jit.target_machine(target).emit_assembly(jit.optimize(text, target))
 
 

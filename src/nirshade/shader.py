@@ -13,6 +13,7 @@ from nirshade.inputs import Text, read_files, source_of, translation_of
 from nirshade.nir import intrinsics, ir, scalars, structure, types
 from nirshade.nir.walk import instructions, used_variables
 from nirshade.passes.pipeline import Observer, Pipeline
+from nirshade.runtime import WATCHES
 from nirshade.source import Source
 
 if TYPE_CHECKING:
@@ -260,8 +261,6 @@ class Shader:
         return Function(self._form("functions", lambda: Functions(self._source, self._optimize)), name, defaults)
 
     def _needs_instruments(self, sanitize: object, trace: object) -> bool:
-        from nirshade.runtime import WATCHES
-
         return bool(sanitize or trace is not None or self._prints or WATCHES)
 
     def _make_program(self) -> Program:

@@ -25,9 +25,9 @@ from nirshade.graphics.targets import Targets
 from nirshade.graphics.varyings import CULLED, POINT_SIZE, POSITION, Word
 from nirshade.graphics.vertex import VertexState, vertex_kernel
 from nirshade.nir.layout import round_up
-from nirshade.runtime.binding import Binding
 from nirshade.runtime.bound import Array
 from nirshade.runtime.program import Program
+from nirshade.runtime.rebinding import Inputs
 from nirshade.runtime.threads import Budget
 
 _GROUP_WORDS: Final = 1 << 22  # of shaded vertices, past which instances go in several groups
@@ -44,10 +44,10 @@ def _setup_program(state: SetupState) -> Program:
         return Program(lambda: setup_kernel(state), repr(state), True)
 
 
-def _bind(program: Program, given: Mapping[Any, Any], own: Mapping[str, Any]) -> Binding:
+def _bind(program: Program, given: Mapping[Any, Any], own: Mapping[str, Any]) -> Inputs:
     interface = program.interface
     try:
-        return Binding(interface, {**given, **{name: value for name, value in own.items() if interface.has(name)}})
+        return program.bind({**given, **{name: value for name, value in own.items() if interface.has(name)}})
     except ResourceError as error:  # which calls a target by the kernel's name for it
         raise ResourceError(re.sub(r"\w+ 'gl_Color(\d+)'", r"colour target \1", str(error))) from None
 

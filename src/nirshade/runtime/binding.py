@@ -25,26 +25,28 @@ class Binding:
 
     def __init__(self, interface: Interface, given: Mapping[Any, Any]) -> None:
         values = interface.assign(given)
-        self._bound: dict[Resource, list[Bound]] = {}
+        self.bound: dict[Resource, list[Bound]] = {}
         for resource in interface.resources:
             if resource.is_used and resource in values:
-                self._bound[resource] = _bind_all(resource, values[resource])
+                self.bound[resource] = _bind_all(resource, values[resource])
             elif resource.is_used and resource.type is not types.SAMPLER:  # without one, each texture's own applies
                 raise ResourceError(f"{resource.label} is missing; it needs {_wanted(resource)}")
         self.slots = tuple([self._slot(resource) for resource in interface.resources])
         self.words: list[int] = []
+        self.places: dict[Resource, int] = {}  # of each one's first word
         for resource, slot in zip(interface.resources, self.slots, strict=True):
-            for bound in self._bound.get(resource, []):
+            self.places[resource] = len(self.words)
+            for bound in self.bound.get(resource, []):
                 self.words += complete_words(bound, slot) if slot.looks else bound.words
         if interface.referents:
             listed = given.get(REFERENCES, ()) if interface.lists_references(REFERENCES) else ()
-            self._add_references(interface, Reachable(values, self._bound, listed))
+            self._add_references(interface, Reachable(values, self.bound, listed))
 
     def _add_references(self, interface: Interface, reachable: Reachable) -> None:
         self._reachable = reachable
         slots = [
             slot._replace(is_constant=slot.is_constant and not interface.writes_references, is_aliased=True)
-            if reachable.reaches(self._bound.get(resource, []))
+            if reachable.reaches(self.bound.get(resource, []))
             else slot
             for resource, slot in zip(interface.resources, self.slots, strict=True)
         ]
@@ -52,12 +54,12 @@ class Binding:
         self.words += reachable.words
 
     def _slot(self, resource: Resource) -> Slot:
-        if resource not in self._bound:
+        if resource not in self.bound:
             return _UNBOUND
-        descriptors = self._bound[resource]
+        descriptors = self.bound[resource]
         sharing = [
             other
-            for other, theirs in self._bound.items()
+            for other, theirs in self.bound.items()
             if other is not resource and (other.is_written or resource.is_written)
             if any(a.overlaps(b) or b.overlaps(a) for a in descriptors for b in theirs)
         ]

@@ -18,9 +18,14 @@ class Bound:
     def __init__(self, slot: Slot, array: Array | None = None, words: list[int] | None = None) -> None:
         self.slot = slot
         self.array = array
-        self.start = array.__array_interface__["data"][0] if array is not None else 0
+        self.start = array.ctypes.data if array is not None else 0
         self.end = self.start + (array.nbytes if array is not None else 0)
         self.words = [self.start, *(words or [0])]
+
+    @property
+    def starts(self) -> list[int]:
+        """Of each array that it points to."""
+        return [] if self.array is None else [self.start]
 
     def overlaps(self, other: Bound) -> bool:
         return self.start < other.end and other.start < self.end
@@ -45,5 +50,5 @@ def check_memory(array: Array, name: str, is_written: bool, alignment: int) -> N
         raise ResourceError(f"{name} is read-only, but the shader writes to it; it needs a writable array")
     if array.dtype.hasobject:
         raise ResourceError(f"{name} holds Python objects; it needs numbers")
-    if array.size and array.__array_interface__["data"][0] % alignment:
+    if array.size and array.ctypes.data % alignment:
         raise ResourceError(f"{name} is misaligned; it needs an address that is a multiple of {alignment}")

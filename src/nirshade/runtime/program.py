@@ -17,11 +17,12 @@ from nirshade.errors import UsageError
 from nirshade.nir import modes
 from nirshade.nir.ir import Shader
 from nirshade.passes.select_entry_point import select_entry_point
-from nirshade.runtime.binding import Binding
 from nirshade.runtime.interface import Interface
+from nirshade.runtime.rebinding import Inputs, Rebinder
 from nirshade.runtime.threads import Budget, Kernel
 
 SUBGROUP_SIZES = (4, 8, 16, 32, 64)
+_PLANS = 64
 
 
 def select_compute(shader: Shader) -> Shader:
@@ -46,6 +47,7 @@ class Program:
         self._spare = [shader]
         self.launch = Launch(shader)
         self.interface = Interface(shader if optimize else self._prepare(True), shader)
+        self.bind = Rebinder(self.interface).bind
 
     def _prepare(self, optimize: bool) -> Shader:
         shader = select_compute(self._read())
@@ -70,9 +72,9 @@ class Program:
                 self._kernels[variant] = Kernel(jit.NativeFunction(compiled[0]), compiled[1])
             return self._kernels[variant]
 
-    def variant(self, groups: tuple[int, ...], binding: Binding, subgroup_size: int, isa: str) -> Variant:
+    def variant(self, groups: tuple[int, ...], inputs: Inputs, subgroup_size: int, isa: str) -> Variant:
         lanes, by_rows = self.launch.choose(max(groups[0], 1), find_target(isa).lanes, subgroup_size)
-        return Variant(binding.slots, lanes, by_rows, isa, self._optimize)
+        return Variant(inputs.slots, lanes, by_rows, isa, self._optimize)
 
     def dispatch(
         self,
@@ -83,18 +85,30 @@ class Program:
         subgroup_size: int,
         isa: str,
     ) -> None:
+        if not isinstance(groups, (int, tuple)):
+            groups = self.group_counts(groups)
+        self.run(groups, self.bind(resources), Budget(threads, timeout), subgroup_size, isa)
+
+    def run(self, groups: int | tuple[int, ...], inputs: Inputs, budget: Budget, subgroup_size: int, isa: str) -> None:
+        try:
+            plan = inputs.plans[groups, subgroup_size, isa]
+        except (KeyError, TypeError):
+            plan = self._plan(groups, inputs, subgroup_size, isa)
+            if len(inputs.plans) < _PLANS:
+                inputs.plans[groups, subgroup_size, isa] = plan
+        kernel, counts, items = plan
+        if kernel:
+            kernel.run(counts + inputs.words, items, budget)
+
+    def _plan(self, groups: Any, inputs: Inputs, subgroup_size: int, isa: str) -> tuple[Kernel | None, list[int], Any]:
         counts = self.group_counts(groups)
         if subgroup_size not in SUBGROUP_SIZES:
             raise UsageError(f"subgroup_size must be one of {SUBGROUP_SIZES}, not {subgroup_size!r}")
-        self.run(counts, Binding(self.interface, resources), Budget(threads, timeout), subgroup_size, isa)
-
-    def run(self, counts: tuple[int, ...], binding: Binding, budget: Budget, subgroup_size: int, isa: str) -> None:
-        variant = self.variant(counts, binding, subgroup_size, isa)
+        variant = self.variant(counts, inputs, subgroup_size, isa)
         if not can_run(isa):
             raise UsageError(f"this CPU cannot run {isa} code")
-        if all(counts):
-            kernel = self._kernels.get(variant) or self._kernel(variant)
-            kernel.run([*counts, *binding.words], self.launch.items(counts, variant.lanes, variant.by_rows), budget)
+        kernel = self._kernel(variant) if all(counts) else None
+        return kernel, list(counts), self.launch.items(counts, variant.lanes, variant.by_rows)
 
     def group_counts(self, groups: Any) -> tuple[int, ...]:
         try:
