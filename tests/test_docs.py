@@ -49,6 +49,12 @@ def test_the_drawing_snippets():
     assert np.allclose(names["triangle"][58, 80], [85, 85, 85, 255], atol=4)
 
 
+def test_the_texture_snippets():
+    names = {}
+    exec("\n".join(snippets("docs/textures.md", "python")), names)
+    assert np.allclose(names["colors"], [[0.25, 0.25, 0.25, 1], [0.5, 0.5, 0.5, 1]], atol=0.01)
+
+
 def test_the_script_example():
     Path("example.shader_test").write_text(snippets("docs/scripts.md", "shader_test")[0])
     assert run_script("example.shader_test").status == "pass"
