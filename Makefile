@@ -18,13 +18,15 @@ lint: .venv/.installed-dev
 wheel: .venv/.installed-dev
 	rm -rf build dist
 	NIRSHADE_MYPYC=1 $(BIN)/python -m build --wheel --no-isolation
+	$(BIN)/python -m pip install --quiet --no-deps --target build/installed dist/*.whl
 
 test-wheel: wheel tools
-	$(BIN)/python -m pip install --quiet --no-deps --target build/installed dist/*.whl
 	PYTHONPATH=build/installed $(BIN)/python -m pytest -n auto --compiled
 
-bench: .venv/.installed-dev tools
-	$(BIN)/python benchmarks/run.py
+bench: wheel tools
+	rm -rf build/lib.* build/bdist.*
+	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --target build/plain .
+	$(BIN)/python benchmarks/run.py $(BENCH)
 
 tools:
 	@sh tools/install_references.sh

@@ -1,91 +1,76 @@
-"""Times compute kernels on nirshade and on lavapipe in turn, checks that they agree, and prints a Markdown table.
+"""Measures nirshade beside each peer, checks the results, and writes the tables of docs/performance.md.
 
-usage: run.py [KERNEL.comp...]   (all of benchmarks/kernels by default; needs `make test` to have set things up)
-
-A kernel's first line is `// bench: JSON`, with "groups", "tolerance", and "resources" as [kind, dtype, shape, fill] by
-binding. A fill is "zero", "rand", or a bound for random integers.
+`make bench` runs it, after installing the plain and the mypyc build where it looks for them.
 """
 
+import argparse
+import importlib
 import json
 import os
-import statistics
+import re
+import subprocess
 import sys
-import time
+import tempfile
 from pathlib import Path
 
-import numpy as np
+ROOT = Path(__file__).parents[1]
+sys.path.append(str(ROOT / "tests"))
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-
-import references
-import vulkan_device
-
-import nirshade
-from nirshade.cpu.target import can_run
-
-ROUNDS = 15
-WRAPPERS = {"buffer": np.asarray, "image": vulkan_device.StorageImage, "texture": nirshade.Texture}
-
-
-def make_array(random, dtype, shape, fill):
-    if fill == "zero":
-        return np.zeros(shape, dtype)
-    return random.random(shape, dtype) if fill == "rand" else random.integers(0, fill, shape, dtype)
-
-
-def milliseconds(*steps):
-    start = time.perf_counter()
-    for step in steps:
-        step()
-    return (time.perf_counter() - start) * 1e3
+# By name: the module whose function of that name measures it, and the build that it measures.
+SECTIONS = {
+    "kernels": ("running", "plain"),
+    "avx2": ("running", "plain"),
+    "toys": ("pictures", "plain"),
+    "mesh": ("pictures", "plain"),
+    "first_run": ("running", "wheel"),
+    "one_workgroup": ("running", "plain"),
+    "one_file": ("compiling", "plain"),
+    "glsl_corpus": ("compiling", "wheel"),
+    "spirv_corpus": ("compiling", "wheel"),
+    "llama": ("compiling", "wheel"),
+    "growth": ("growth", "wheel"),
+}
 
 
-def measure(path):
-    """Milliseconds on lavapipe and on nirshade: the best warm run, then the first with nothing cached."""
-    source = path.read_text()
-    header = json.loads(source.splitlines()[0].partition("bench:")[2])
-    module, random = references.glslc(source, "comp", "-O"), np.random.default_rng(0)
-    arrays = [make_array(random, *row[1:]) for row in header["resources"]]
-    resources = [WRAPPERS[row[0]](array) for row, array in zip(header["resources"], arrays, strict=True)]
-    job, shaders = vulkan_device.Job(vulkan_device.device(), header["groups"], resources), []
-    bound = vulkan_device.for_nirshade(resources)
-
-    def dispatch():
-        shaders[0].dispatch(header["groups"], bound)
-
-    first = (
-        milliseconds(lambda: job.compile(module), job.run),
-        milliseconds(lambda: shaders.append(nirshade.compile(module)), dispatch),
-    )
-    for ours, theirs in zip(arrays, job.results(), strict=True):
-        tolerance = header["tolerance"]
-        close = np.isclose(ours.astype("f8"), theirs, tolerance, tolerance * (255 if ours.dtype == np.uint8 else 1))
-        if close.mean() < (0.999 if tolerance else 1):  # a rounding can flip a branch
-            sys.exit(f"{path.stem}: the results differ")
-    warm = [(milliseconds(job.run), milliseconds(dispatch)) for _ in range(ROUNDS)]
-    return *map(min, zip(*warm, strict=True)), *first
+def parse():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"some of {', '.join(SECTIONS)}")
+    parser.add_argument("--corpus", help="the folder shaders/ of Sascha Willems' Vulkan samples")
+    parser.add_argument("--llama", help="llama.cpp's folder ggml/src/ggml-vulkan/vulkan-shaders")
+    parser.add_argument("--kernels", default=ROOT / "benchmarks/kernels", help="a folder of other kernels")
+    parser.add_argument("--plain", default=ROOT / "build/plain", help="where the plain build is installed")
+    parser.add_argument("--wheel", default=ROOT / "build/installed", help="where the mypyc build is installed")
+    parser.add_argument("--write", action="store_true", help="put the rows that were measured in the page")
+    parser.add_argument("--child", nargs=2, help=argparse.SUPPRESS)
+    return parser.parse_args()
 
 
-def main(paths):
-    references.use_installed_tools()
-    os.environ |= {"MESA_SHADER_CACHE_DISABLE": "true", "NIRSHADE_CACHE": "off"}
-    if can_run("avx512"):
-        os.environ.setdefault("LP_NATIVE_VECTOR_WIDTH", "512")  # lavapipe's fastest, though not its default
-    measure(paths[0])  # so that neither side's imports are timed
-    print(vulkan_device.device().name)
-    print(
-        "| kernel | lavapipe, ms | nirshade, ms | ratio | first run: lavapipe, "
-        "ms | nirshade, ms |\n|---|--:|--:|--:|--:|--:|"
-    )
-    ratios = []
-    for path in paths:
-        theirs, ours, their_first, our_first = measure(path)
-        ratios.append(theirs / ours)
-        print(
-            f"| {path.stem} | {theirs:.1f} | {ours:.2f} | {theirs / ours:.1f} | {their_first:.0f} | {our_first:.0f} |"
-        )
-    print(f"| geometric mean | | | {statistics.geometric_mean(ratios):.1f} | | |")
+def measure(name, options):
+    """In a process of its own, since the build and lavapipe's settings are chosen as one starts."""
+    environment = {"PYTHONPATH": str(getattr(options, SECTIONS[name][1]))}
+    environment |= {"MESA_SHADER_CACHE_DISABLE": "true", "NIRSHADE_CACHE": "off"}
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, *sys.argv, "--child", name, f"{folder}/rows"]
+        subprocess.run(command, env=os.environ | environment, check=True)
+        return json.loads(Path(folder, "rows").read_text())
+
+
+def main():
+    options = parse()
+    if options.child:
+        name, output = options.child
+        importlib.import_module("references").use_installed_tools()
+        Path(output).write_text(json.dumps(getattr(importlib.import_module(SECTIONS[name][0]), name)(options)))
+        return
+    page = ROOT / "docs/performance.md"
+    for name in options.sections or SECTIONS:
+        print(f"{name}:", flush=True)
+        lines = [f"| {' | '.join(cells)} <!-- {name} --> |\n" for cells in measure(name, options)]
+        print("".join(lines) or "  its input is missing; see --help\n")
+        if options.write and lines:
+            rows = re.compile(rf"(^\|.*<!-- {name} --> \|\n)+", re.M)
+            page.write_text(rows.sub(lambda _, lines=lines: "".join(lines), page.read_text("utf-8")), "utf-8")
 
 
 if __name__ == "__main__":
-    main([Path(name) for name in sys.argv[1:]] or sorted(Path(__file__).with_name("kernels").glob("*.comp")))
+    main()
