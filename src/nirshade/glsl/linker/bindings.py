@@ -7,7 +7,7 @@ import itertools
 from nirshade.glsl import ir
 from nirshade.glsl.linker.locations import first_free
 from nirshade.glsl.log import Log, note
-from nirshade.glsl.typenames import ATOMIC_UINT, element_count, is_block, is_storage_image
+from nirshade.glsl.typenames import ATOMIC_UINT, binding_count, element_count, is_block, is_storage_image
 from nirshade.nir import types
 from nirshade.nir.types import ImageType
 
@@ -78,8 +78,6 @@ def assign_bindings(
             )
         variable.qualifiers["binding"] = shared[group]
     for variable in unit.variables:
-        if not unit.is_opengl and variable.type.is_opaque and types.without_arrays(variable.type).depth:
-            log.warn(variable.loc, f"Vulkan will not accept '{variable.name}', a struct that holds a sampler or image")
         if is_loose(unit, variable) and variable.initializer is not None:
             log.warn(variable.loc, f"'{variable.name}' goes in a uniform block, which has no initial values")
             variable.initializer = None
@@ -88,7 +86,7 @@ def assign_bindings(
 
 def _span(unit: ir.Unit, variable: ir.Variable) -> int:
     """In OpenGL each element of an array has a binding of its own."""
-    return min(element_count(variable.type), 4096) if unit.is_opengl else 1
+    return min(element_count(variable.type), 4096) if unit.is_opengl else binding_count(variable.type)
 
 
 def _check_counters(unit: ir.Unit, log: Log) -> None:
