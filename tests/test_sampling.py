@@ -88,11 +88,11 @@ def test_buffer_and_multisample_textures(type, shape, coord, size, random):
 @pytest.mark.parametrize("filter", ["nearest", "linear"])
 @pytest.mark.parametrize("wrap", WRAPS)
 def test_wrapping(wrap, filter, random):
-    """The sizes are odd, and each axis takes its turn."""
+    """The sizes are odd, and each axis takes its turn. Texels of one word have their own way to be loaded."""
     options = {"filter": filter, "border": (0.25, -1, 3, 0.5)}
     textures = [
-        Sampled("sampler2D", random.random((5, 3, channels), "f4"), wrap=wraps, **options)
-        for wraps, channels in (([wrap, "clamp_to_edge"], 4), (["repeat", wrap], 2))
+        Sampled("sampler2D", random.random(shape, "f4"), wrap=wraps, **options)
+        for wraps, shape in (([wrap, "clamp_to_edge"], (5, 3, 1)), (["repeat", wrap], (5, 3, 2)), (wrap, (3, 1, 1)))
     ]
     expressions = ["textureLod(tex, p.xy, 0)", "textureLodOffset(tex, p.xy, 0, ivec2(-8, 7))"]
     expressions += ["textureGather(tex, p.xy, 1)"] * (filter == "linear")

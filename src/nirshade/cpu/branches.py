@@ -12,7 +12,7 @@ from nirshade.nir.ir import Loop, Phi
 
 def in_any_lane(condition: Expr) -> Expr:
     """It is uniform, so a branch on it needs no masks."""
-    return ops.emit(condition.b, ops.BALLOT, types.UINT64, condition).ne(0)
+    return ops.emit(condition.b, ops.ANY_LANE, types.BOOL, condition)
 
 
 def branch(condition: Expr, then: Callable[[], list[Expr]], otherwise: Callable[[], list[Expr]]) -> list[Expr]:

@@ -108,7 +108,7 @@ class Divergence:
             return self.transfer.alu(instr, srcs)
         if op is ops.LANE:
             return Shape(AFFINE, tuple(range(self.transfer.lanes)), 32, 0)
-        if op is ops.BALLOT or (op is ops.READ_LANE and min(srcs[0].kind, srcs[1].kind) == UNIFORM):
+        if op in (ops.BALLOT, ops.ANY_LANE) or (op is ops.READ_LANE and min(srcs[0].kind, srcs[1].kind) == UNIFORM):
             return ANY_UNIFORM
         is_uniform = op is not ops.ATOMIC and op is not ops.SET_INACTIVE and all(src.kind == UNIFORM for src in srcs)
         return ANY_UNIFORM if is_uniform else ANY_VARYING

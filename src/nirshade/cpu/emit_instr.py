@@ -9,7 +9,7 @@ from nirshade.cpu import ops
 from nirshade.cpu.emit_alu import emit_alu
 from nirshade.cpu.emit_atomic import emit_atomic
 from nirshade.cpu.emit_load import emit_load
-from nirshade.cpu.emit_square import emit_square
+from nirshade.cpu.emit_pair import emit_pair
 from nirshade.cpu.emit_store import emit_store
 from nirshade.cpu.gang import Gang
 from nirshade.cpu.llvm_text import scalar_type
@@ -42,6 +42,11 @@ def _fence(gang: Gang, instr: Instr) -> list[str]:
 
 def _ballot(gang: Gang, instr: Instr) -> list[str]:
     return [gang.wide_bits(gang.both(gang.active(), gang.vector(instr.srcs[0])))]
+
+
+def _any_lane(gang: Gang, instr: Instr) -> list[str]:
+    condition = gang.get(instr.srcs[0])
+    return [condition if gang.divergence.is_uniform(instr.srcs[0]) else gang.any(gang.both(gang.active(), condition))]
 
 
 def _set_inactive(gang: Gang, instr: Instr) -> list[str]:
@@ -78,11 +83,12 @@ _EMITTERS: Final[dict[Op, Callable[[Gang, Instr], list[str]]]] = {
     ops.LOAD: emit_load,
     ops.LOAD_CONSTANT: emit_load,
     ops.LOAD_RARELY: emit_load,
-    ops.LOAD_SQUARE: emit_square,
+    ops.LOAD_PAIR: emit_pair,
     ops.STORE: emit_store,
     ops.ATOMIC: emit_atomic,
     ops.FENCE: _fence,
     ops.BALLOT: _ballot,
+    ops.ANY_LANE: _any_lane,
     ops.SET_INACTIVE: _set_inactive,
     ops.READ_LANE: _read_lane,
 }

@@ -81,11 +81,12 @@ class Footprint:
         self.weights: list[Expr] = []
         self.firsts = [self._first(axis, offset and offset[axis].to(types.INT)) for axis in range(len(self.wraps))]
         self.layer = self._layer()
-        cut = [first >= size - 1 for first, size in zip(self.firsts[:2], texels.sizes, strict=False)]
-        self.meets_edge = in_any_lane(fold("bor", cut))  # in x or y
-        if is_linear and len(self.wraps) > 1 and texels.can_read_squares() and "mirrored_repeat" not in self.wraps:
-            is_thin = texels.sizes[0].min(texels.sizes[1]) < 2
-            self.words = branch(self.meets_edge | is_thin, lambda: self._read_each(is_rare=True), self._read_squares)
+        self.meets_edge = self._meets_edge(2) if point.face and is_linear else None  # of a cube's face
+        if is_linear and texels.can_read_pairs() and self.wraps[0] != "mirrored_repeat":
+            is_apart = texels.sizes[0] < 2  # whether some lane's two columns are not neighbours
+            if point.face or not self.wraps[0].startswith("clamp"):
+                is_apart |= self.meets_edge or self._meets_edge(1)
+            self.words = branch(is_apart, lambda: self._read_each(is_rare=True), self._read_pairs)
         else:
             self.words = self._read_each(is_rare=False)
 
@@ -130,15 +131,24 @@ class Footprint:
     def _taps(self, along: Callable[[int], list[Expr]]) -> list[list[Expr]]:
         return [list(reversed(tap)) for tap in itertools.product(*map(along, reversed(range(len(self.wraps)))))]
 
-    def _read_squares(self) -> list[Expr]:
-        texels = self.texels
-        corner = [self.firsts[axis].min(texels.sizes[axis] - 2) for axis in (0, 1)]  # for the inactive lanes
-        planes = [[z] for z in self._wrapped(2)] if len(self.wraps) > 2 else [self.layer]
-        return [word for plane in planes for word in texels.read_square(texels.locate_inside(corner + plane))]
+    def _meets_edge(self, axes: int) -> Expr:
+        """In any lane, along the first axes."""
+        return in_any_lane(fold("bor", [self.firsts[axis] >= self.texels.sizes[axis] - 1 for axis in range(axes)]))
+
+    def _read_pairs(self) -> list[Expr]:
+        texels, first, words = self.texels, self.firsts[0].view("int"), []
+        is_clamped = self.wraps[0].startswith("clamp") and not self.point.face
+        x = (first.max(0) if is_clamped else first).view("uint").min(texels.sizes[0] - 2)
+        for tap in self._taps(lambda axis: self._wrapped(axis) if axis else [x]):
+            left, right = texels.read_pair(texels.locate_inside(tap + self.layer))
+            if is_clamped:
+                left, right = (first > x.view("int")).select(right, left), (first < 0).select(left, right)
+            words += [left, right]
+        return words
 
     def _read_each(self, is_rare: bool) -> list[Expr]:
         texels, face = self.texels, self.point.face
-        if face and self.is_linear:
+        if face and self.meets_edge:
             square, layer = self._taps(self._unwrapped), self.layer[0]
 
             def cross() -> list[Expr]:
@@ -183,7 +193,7 @@ class Footprint:
 
     def _fill_corner(self, values: list[Expr]) -> list[Expr]:
         """Only three texels meet at a cube's corner, and the fourth is their mean."""
-        if not self.point.face or not self.is_linear or values[0].type.is_integer:
+        if not self.meets_edge or values[0].type.is_integer:
             return values
 
         def fill() -> list[Expr]:

@@ -21,9 +21,9 @@ from nirshade.nir.walk import rewrite
 from nirshade.passes.simplify import Simplifier
 
 
-def lower_images(shader: Shader, descriptors: Descriptors, has_derivatives: bool = False) -> bool:
-    """An implicit level of detail leaves derivatives behind if the shader `has_derivatives`, and is else 0."""
-    has_derivatives |= any([name.startswith("DerivativeGroup") for name, _ in shader.entry_points[0].modes])
+def lower_images(shader: Shader, descriptors: Descriptors) -> bool:
+    """An implicit level of detail leaves derivatives behind if the invocations are in quads, and is else 0."""
+    has_derivatives = any([name.startswith("DerivativeGroup") for name, _ in shader.entry_points[0].modes])
 
     def lower(b: Builder, instr: Instr) -> Value | None:
         if not texture.uses_image(instr):
@@ -99,6 +99,10 @@ def _lower_fetch(instr: Instr, view: View) -> list[Expr]:
     return texels.load(texels.locate(coords, sources.get("ms_index")), instr.type).parts()
 
 
+def _derivative(value: Expr, name: str) -> Expr:
+    return value.like(0) if isinstance(value.value, Constant) else value.op(f"{name}_coarse")
+
+
 def _lower_sampling(
     instr: Instr, descriptor: Descriptor, image: ImageType, descriptors: Descriptors, has_derivatives: bool
 ) -> list[Expr]:
@@ -111,7 +115,7 @@ def _lower_sampling(
     is_needed = any([needs_lod(look, other.sampler) for look in _looks(descriptor) for other in _looks(sampler)])
     if has_derivatives and (op is texture.LOD or (is_implicit and is_needed)):
         for name in ("ddx", "ddy"):  # before any branch, which could part the lanes of a quad
-            sources[name] = vec(point.given).op(f"{name}_coarse")
+            sources[name] = vec([_derivative(part, name) for part in point.given])
 
     def sample(look: Look, state: abi.SamplerState) -> list[Expr]:
         sampling = Sampling(View(descriptor, image, look), Sampler(sampler, state), point, sources)

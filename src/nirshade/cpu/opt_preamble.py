@@ -13,7 +13,7 @@ from nirshade.cpu import ops
 from nirshade.nir.ir import Construct, Function, Instr, Jump, Label, Loop, Region, Value
 from nirshade.nir.walk import instructions, labels
 
-_PURE: Final = (ops.LOAD_INPUT, ops.LOAD_CONSTANT, ops.BASE)
+_PURE: Final = (ops.LOAD_INPUT, ops.LOAD_CONSTANT, ops.LOAD_RARELY, ops.LOAD_PAIR, ops.BASE, ops.ANY_LANE)
 _WORTH_A_BRANCH: Final = 12  # instructions
 
 

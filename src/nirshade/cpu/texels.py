@@ -107,14 +107,14 @@ class Texels:
             return ops.emit(address.ok.b, ops.LOAD_RARELY, type, address.base, address.offset, address.ok)
         return address.load(type)
 
-    def can_read_squares(self) -> bool:
-        """It takes one small word to a texel, and the same image in every lane."""
-        return self.bytes in (1, 2, 4) and self.is_uniform
+    def can_read_pairs(self) -> bool:
+        """It takes one small word to a texel, and the same unchanging image in every lane."""
+        return self.bytes in (1, 2, 4) and self.is_uniform and self.start.is_constant
 
-    def read_square(self, address: Address) -> list[Expr]:
-        """The texel there, the one to its right, and the two below those."""
-        type, pitch = types.vector("uint", self.word_bits, 4), self.sizes[0].to(address.offset.type) * self.bytes
-        return ops.emit(pitch.b, ops.LOAD_SQUARE, type, address.base, address.offset, address.ok, pitch).parts()
+    def read_pair(self, address: Address) -> list[Expr]:
+        """The texel there, and the one to its right."""
+        type, ok = types.vector("uint", self.word_bits, 2), address.ok & (self.sizes[0] > 1)
+        return ops.emit(ok.b, ops.LOAD_PAIR, type, address.base, address.offset, ok).parts()
 
     def channel(self, words: Expr, index: int) -> Expr:
         """A normalized one is still an integer."""

@@ -71,7 +71,7 @@ class Sampler:
             _choice("mip_filter", mip_filter or filter, (*FILTERS, "none")),
             tuple((wraps + wraps[-1:] * 2)[:3]),
             _choice("compare", compare or "less_or_equal", COMPARISONS),
-            lod_bias != 0 or min_lod > 0 or max_lod < MAX_LEVELS,
+            bool(lod_bias != 0 or min_lod > 0 or max_lod < MAX_LEVELS),
         )
 
 
