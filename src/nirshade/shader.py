@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
     from nirshade.debug.function import Function
     from nirshade.debug.trace import Trace
+    from nirshade.linking import Link
     from nirshade.reflection import Reflection
+    from nirshade.rewriting import Pass
     from nirshade.runtime.program import Program
 
 
@@ -78,25 +80,32 @@ def preprocess(source: Text, **options: Any) -> tuple[str, list[str]]:
 def link(*shaders: Shader) -> tuple[Shader, ...]:
     """Checks that the stages of a pipeline, in order, fit together. Raises CompileError if they do not.
 
-    In the new shaders, the locations and bindings that GLSL left open agree from stage to stage.
+    In the new shaders, the locations and bindings that GLSL left open agree from stage to stage. If all are optimised,
+    their SPIR-V also lacks the varyings that are unused or constant, so use it only together.
     """
     from nirshade.glsl.linker.pipeline import link_pipeline
+    from nirshade.linking import Link
 
+    if len({shader._link and shader._link[0] for shader in shaders}) > 1:  # some have been fitted to other stages
+        shaders = tuple(shader.apply() if shader._link else shader for shader in shaders)
     with compiling:
         linked = link_pipeline(
             [shader._source.translation or (shader._source.file, shader._nir(False)) for shader in shaders]
         )
-    return tuple(
-        shader if new is None else Shader(shader._source.replaced(content=new), shader._optimize)
+    sources = [
+        shader._source if new is None else shader._source.replaced(content=new)
         for shader, new in zip(shaders, linked, strict=True)
-    )
+    ]
+    shared = Link(sources) if all(shader._optimize for shader in shaders) else None
+    return tuple(Shader(sources[i], one._optimize, (shared, i) if shared else None) for i, one in enumerate(shaders))
 
 
 class Shader:
     """A compiled shader. It never changes, and any number of threads can use it. Get one from `load` or `compile`."""
 
-    def __init__(self, source: Source, optimize: bool) -> None:
+    def __init__(self, source: Source, optimize: bool, link: tuple[Link, int] | None = None) -> None:
         self._source = source
+        self._link = link
         self._optimize = optimize
         self._lock = _thread.RLock()
         self._forms: dict[object, Any] = {}
@@ -105,8 +114,8 @@ class Shader:
             self._unused_reading = [] if is_library else [source.read()]
             self._prints = any(map(_prints, self._unused_reading))
 
-    def __reduce__(self) -> tuple[type[Shader], tuple[Source, bool]]:
-        return Shader, (self._source, self._optimize)
+    def __reduce__(self) -> tuple[type[Shader], tuple[object, ...]]:
+        return Shader, (self._source, self._optimize, self._link)
 
     def __repr__(self) -> str:
         return f"<nirshade.Shader {self._source.file}>"
@@ -115,6 +124,11 @@ class Shader:
     def warnings(self) -> list[Diagnostic]:
         """What the GLSL front end had to say. `check` looks further."""
         return list(self._source.translation.warnings) if self._source.translation else []
+
+    @property
+    def is_glsl(self) -> bool:
+        """Whether it was compiled from GLSL or GLSL IR."""
+        return self._source.translation is not None
 
     @property
     def includes(self) -> list[str]:
@@ -134,7 +148,7 @@ class Shader:
         return self._forms[key]
 
     def _build(self, optimize: bool, observer: Observer | None = None) -> ir.Shader:
-        shader = self._read()
+        shader = self.module() if optimize else self._read()
         if optimize:
             Pipeline(shader, observer).optimize()
         return shader
@@ -142,6 +156,25 @@ class Shader:
     def _nir(self, optimize: bool) -> ir.Shader:
         shader: ir.Shader = self._form(("nir", optimize), lambda: self._build(optimize))
         return shader
+
+    def module(self) -> ir.Shader:
+        """A new copy of its NIR, unoptimised, to look at or change with `nirshade.rewriting`."""
+        with compiling:
+            shader = self._read()
+            if self._link is not None:
+                self._link[0].apply(self._link[1], shader)
+            return shader
+
+    def apply(self, *passes: Pass) -> Shader:
+        """A new Shader that these passes have changed, in order. Raises `rewriting.PassError` if one breaks it.
+
+        A pass is a function of a module, or the name of a built-in one. The first gets the shader as written.
+        """
+        from nirshade.rewriting import run, to_text
+
+        module = self.module()
+        run(module, passes)
+        return Shader(Source(to_text(module, debug=True), "nir", self._source.file), self._optimize)
 
     def to_glsl_ir(self) -> str:
         """The linked GLSL IR as S-expressions, which `compile(text, language="glsl-ir")` reads back."""
@@ -215,7 +248,7 @@ class Shader:
                 known = ", ".join(f"{spec.indices[0]} {spec.name}".strip() for spec in specs) or "none"
                 raise UsageError(f"there is no specialization constant {key!r}; the shader has {known}")
             chosen[matching[0].indices[0]] = _spec_bits(key, matching[0].type, value)
-        return Shader(self._source.replaced(specialization=tuple(sorted(chosen.items()))), self._optimize)
+        return Shader(self._source.replaced(specialization=tuple(sorted(chosen.items()))), self._optimize, self._link)
 
     def dispatch(
         self,
