@@ -2,6 +2,7 @@
 
 import array
 import functools
+import weakref
 
 import numpy as np
 import pytest
@@ -165,3 +166,35 @@ def test_a_block_with_a_header_takes_one_record():
     assert record["items"].tolist() == [[7, 3]] * 3
     with pytest.raises(nirshade.ResourceError, match="bind one array to all of it"):
         shader.dispatch(1, {"items": np.zeros(6, "f4")})
+
+
+def test_a_repeated_dispatch_sees_what_has_changed():
+    declarations = (
+        buffers("float sum")
+        + "layout(binding = 1) uniform U { float gain; }; layout(binding = 2) uniform sampler2D map;"
+    )
+    shader = compute("sum[0] = gain * texelFetch(map, ivec2(1, 0), 0).x + textureSize(map, 0).x;", declarations)
+    total, pixels = np.zeros(1, np.float32), np.arange(8, dtype=np.float32).reshape(2, 4)
+    texture = nirshade.Texture(pixels)
+
+    def run(gain, map):
+        shader.dispatch(1, {"sum": total, "gain": gain, "map": map})
+        return total[0]
+
+    assert [run(gain, texture) for gain in (1, 2, np.float32(3), np.array(4.0))] == [5, 6, 7, 8]
+    texture.levels[0] = pixels.reshape(4, 2)
+    assert run(1, texture) == 3
+    for value in (10, 20):  # a strided array is copied, each time
+        pixels[0, 2] = value
+        assert run(1, pixels[:, ::2]) == value + 2
+    total.flags.writeable = False
+    with pytest.raises(nirshade.ResourceError, match="read-only"):
+        run(1, texture)
+
+
+def test_arrays_are_not_kept_alive():
+    shader, data = compute("v[0] = 1;"), np.zeros(1, np.uint32)
+    shader.dispatch(1, {"v": data})
+    reference = weakref.ref(data)
+    del data
+    assert reference() is None

@@ -39,8 +39,8 @@ define {CONVENTION} i64 @nirshade.claim(ptr %control, ptr %place) nounwind {{
 }}
 """
 
-# Returns whether to stop, and doubles the time until the next poll. Only the thread that called dispatch has a callback,
-# which goes into Python, where Ctrl-C and the clock are.
+# Returns whether to stop, and doubles the time until the next poll. Only the thread that called dispatch has a
+# callback, which goes into Python, where Ctrl-C and the clock are.
 POLL: Final = f"""
 define {CONVENTION} i1 @nirshade.poll(ptr %control, ptr %callback, ptr %refill) nounwind {{
 entry:

@@ -22,10 +22,10 @@ _CULLED: Final = {None: 0, "back": 1, "front": 2, "both": 3}
 
 def numbers(name: str, given: Any, counts: tuple[int, ...], meaning: str) -> list[float]:
     try:
-        values = [float(value) for value in np.ravel(given)]
+        values = [float(value) for value in (given if isinstance(given, tuple) else np.ravel(given))]
     except (TypeError, ValueError):
         values = []
-    if len(values) not in counts or not all(abs(value) < 1e30 for value in values):
+    if len(values) not in counts or not sum(map(abs, values)) < 1e30:
         raise UsageError(f"{name} must be {meaning}, not {given!r}")
     return values
 
@@ -116,7 +116,7 @@ class Options:
             for side, pick in enumerate([max, max, min, min])
         ]
         blend = numbers("blend_constant", self.blend_constant, (4,), "four numbers")
-        (line_width,) = numbers("line_width", self.line_width, (1,), "a number")
+        (line_width,) = numbers("line_width", (self.line_width,), (1,), "a number")
         return Parameters(
             scale_x=width / 2 * SUBPIXELS,
             scale_y=height / 2 * SUBPIXELS,

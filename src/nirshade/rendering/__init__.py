@@ -61,7 +61,7 @@ def render(
         raise UsageError(f"the size must be 1 to {MAX_EXTENT} each way, and frames and frame_rate must be positive")
     pointer, resources = numbers("mouse", mouse, (2, 4), "two or four numbers"), dict(resources or {})
     textures = shadertoy.channel_textures(channels)
-    textures = [shadertoy.channel_textures([resources.pop(f"iChannel{i}", one)])[0] for i, one in enumerate(textures)]
+    textures = [shadertoy.channel_texture(resources.pop(f"iChannel{i}", one)) for i, one in enumerate(textures)]
     if not isinstance(shader, Shader):
         compiling = {"defines": defines, "include_dirs": include_dirs, "target_env": target_env}
         shader = _fragment_shader(shader, tuple(map(shadertoy.sampler_type, textures)), optimize, compiling)
@@ -98,21 +98,19 @@ def _fragment_shader(
     else:
         with open(given, encoding="utf-8-sig", errors="replace") as stream:
             text, file = stream.read(), os.fspath(given)
-    is_toy = shadertoy.is_toy(text) and ("mainImage" in text or "include" in text)
-    if is_toy or not (options["target_env"] or _VULKAN.search(text)):
-        options["target_env"] = "opengl"
-    source = source_of(shadertoy.complete(text, samplers) if is_toy else text, file=file, stage="frag", **options)
-    source = source.replaced(zeroes_undefined=is_toy)
-    if "include" in text:  # which may have changed since
-        return Shader(source, optimize)
-    slot = _recent(repr(source), optimize)
-    slot[:] = slot or [Shader(source, optimize)]
+    # The same text is not compiled again, unless it has includes, which may have changed.
+    slot = [] if "include" in text else _recent(text, file, samplers, optimize, repr(options))
+    if not slot:
+        is_toy = shadertoy.is_toy(text) and ("mainImage" in text or "include" in text)
+        if is_toy or not (options["target_env"] or _VULKAN.search(text)):
+            options["target_env"] = "opengl"
+        source = source_of(shadertoy.complete(text, samplers) if is_toy else text, file=file, stage="frag", **options)
+        slot.append(Shader(source.replaced(zeroes_undefined=is_toy), optimize))
     return slot[0]
 
 
 @functools.lru_cache(maxsize=32)
-def _recent(identity: str, optimize: bool) -> list[Shader]:
-    """Holds a shader, so that rendering it again does not start from its text."""
+def _recent(*identity: object) -> list[Shader]:
     return []
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 from collections.abc import Sequence
@@ -54,18 +55,27 @@ def is_toy(text: str) -> bool:
     return not re.search(r"\bvoid\s+main\s*\(", _COMMENT.sub(" ", text))
 
 
-def channel_textures(channels: Sequence[Any]) -> list[Texture]:
+def channel_texture(channel: Any) -> Texture:
     """A file or a Picture has its top row first, so it is turned over, as Shadertoy does by default."""
-    if isinstance(channels, (str, np.ndarray)) or not isinstance(channels, Sequence) or len(channels) > CHANNELS:
+    if channel is None or isinstance(channel, Texture):
+        return channel or _NOTHING
+    if isinstance(channel, (str, os.PathLike)):
+        return _picture_texture(os.path.abspath(channel), os.stat(channel).st_mtime_ns)
+    if isinstance(channel, Picture):
+        return Texture(np.ascontiguousarray(channel[::-1]), wrap="clamp_to_edge")
+    return Texture(channel)
+
+
+@functools.lru_cache(maxsize=CHANNELS)
+def _picture_texture(path: str, version: int) -> Texture:
+    """Reading one and building its levels takes longer than most frames do."""
+    return Texture(np.ascontiguousarray(Texture(path).levels[0][::-1]), mipmaps=True)
+
+
+def channel_textures(channels: Sequence[Any]) -> list[Texture]:
+    if not isinstance(channels, (list, tuple)) or len(channels) > CHANNELS:
         raise UsageError(f"channels must be a list of up to {CHANNELS} files, arrays or textures")
-    textures = []
-    for channel in [*channels, *[None] * (CHANNELS - len(channels))]:
-        if isinstance(channel, (str, os.PathLike)):
-            channel = Texture(np.ascontiguousarray(Texture(channel).levels[0][::-1]), mipmaps=True)
-        elif isinstance(channel, Picture):
-            channel = Texture(np.ascontiguousarray(channel[::-1]), wrap="clamp_to_edge")
-        textures.append(_NOTHING if channel is None else channel if isinstance(channel, Texture) else Texture(channel))
-    return textures
+    return [channel_texture(channel) for channel in [*channels, *[None] * (CHANNELS - len(channels))]]
 
 
 def sampler_type(texture: Texture) -> str:

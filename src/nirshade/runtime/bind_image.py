@@ -37,6 +37,10 @@ class _BoundLevels(Bound):
         self.levels = [Bound(slot, level) for level in levels]
         super().__init__(slot, levels[0], words + [level.start for level in self.levels])
 
+    @property
+    def starts(self) -> list[int]:
+        return [level.start for level in self.levels]
+
     def overlaps(self, other: Bound) -> bool:
         return any(other.overlaps(level) for level in self.levels)
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
-from typing import Any, Final
+from typing import Any, Final, TypeAlias
 
 import numpy as np
 
 from nirshade.cpu import abi
+from nirshade.errors import ResourceError
 from nirshade.runtime.bind_buffer import Packed, bind_buffer
 from nirshade.runtime.binding import Binding
 from nirshade.runtime.interface import Interface, Resource
@@ -32,6 +33,17 @@ def _fingerprint(value: Any, starts: list[int]) -> Hashable:
     return None if isinstance(value, _PLAIN) else object()  # which is like nothing else
 
 
+class _Key:
+    """Stands for what is given under a key, to learn which resource that goes to."""
+
+    def __init__(self, key: Hashable) -> None:
+        self.key = key
+
+
+# A resource, the place of its words, and its value: a _Key, a dict of the members that are given, or its default.
+_Packing: TypeAlias = tuple[Resource, int, Any]
+
+
 class Inputs:
     """A Binding's slots and words. `plans` is for the caller to keep what follows from the slots."""
 
@@ -45,7 +57,7 @@ class Inputs:
 class Rebinder:
     def __init__(self, interface: Interface) -> None:
         self.interface = interface
-        self._known: dict[Hashable, tuple[Inputs, list[tuple[Resource, int]]]] = {}
+        self._known: dict[Hashable, tuple[Inputs, list[_Packing]]] = {}
 
     def bind(self, given: Mapping[Any, Any]) -> Inputs:
         """The result keeps the arrays alive."""
@@ -55,11 +67,14 @@ class Rebinder:
         known = self._known.get(key)
         return (known and self._repack(given, *known)) or self._bind_anew(given, key, starts)
 
-    def _repack(self, given: dict[Any, Any], known: Inputs, packed: list[tuple[Resource, int]]) -> Inputs | None:
+    def _repack(self, given: dict[Any, Any], known: Inputs, packed: list[_Packing]) -> Inputs | None:
         words, owners = list(known.words), list[object]([given])
-        values = self.interface.assign(given) if packed else {}
-        for resource, place in packed:
-            bound = bind_buffer(resource, values[resource])
+        for resource, place, route in packed:
+            if isinstance(route, _Key):
+                route = given[route.key]
+            elif isinstance(route, dict):
+                route = {member: given[member] for member in route}
+            bound = bind_buffer(resource, route)
             if not isinstance(bound, Packed) or bound.slot.is_huge:
                 return None
             words[place : place + len(bound.words)] = bound.words
@@ -68,10 +83,14 @@ class Rebinder:
 
     def _bind_anew(self, given: dict[Any, Any], key: Hashable, starts: list[int]) -> Inputs:
         binding = Binding(self.interface, given)
+        try:
+            routes = self.interface.assign({name: _Key(name) for name in given})
+        except ResourceError:  # one value is given under two names, and next time there could be two
+            return Inputs(binding.slots, binding.words, {}, binding)
         packed, is_repeatable, plans = [], not self.interface.referents, dict[Any, Any]()
         for resource, descriptors in binding.bound.items():
             if isinstance(descriptors[0], Packed) and not resource.is_array:
-                packed.append((resource, binding.places[resource]))
+                packed.append((resource, binding.places[resource], routes[resource]))
             else:  # a copy would not be there next time
                 is_repeatable &= all(start in starts for bound in descriptors for start in bound.starts)
         if is_repeatable:

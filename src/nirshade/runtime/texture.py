@@ -115,6 +115,10 @@ class Texture(Sampler):
         self.mipmaps = mipmaps
         self._built: dict[tuple[int, ...], list[NDArray[Any]]] = {}
 
+    def arrays(self) -> list[NDArray[Any]]:
+        """Those that it was given, and those that it has built."""
+        return self.levels + [level for levels in self._built.values() for level in levels]
+
     def levels_along(self, axes: tuple[int, ...]) -> list[NDArray[Any]]:
         """Every mip level. Only the shader's type can tell which axes shrink: depth does, and layers do not."""
         if self.mipmaps and axes not in self._built:

@@ -55,7 +55,9 @@ class Kernel:
         try:
             if run.items * self.seconds_per_item > _WORTH_WAKING:
                 run.call_helpers()
+            began = monotonic()
             run.work(watcher.callback)
+            self.seconds_per_item = (monotonic() - began) * (1 + run.joined) / run.items
         except BaseException as error:
             run.cancel(error)
         watcher.run = None
@@ -66,9 +68,7 @@ class Kernel:
         _spare_watchers.append(watcher)
         if run.control[abi.CANCELLED]:
             raise ShaderTimeoutError(f"the shader was stopped at its timeout of {budget.timeout:g} s")
-        seconds = monotonic() - start
-        budget.seconds_left -= seconds
-        self.seconds_per_item = seconds * (run.threads if run.has_called else 1) / run.items
+        budget.seconds_left -= monotonic() - start
 
 
 class _Run:
@@ -83,6 +83,7 @@ class _Run:
         self.input = struct.pack(f"{len(words)}Q", *words)
         self.control = _Control(0, self.items, self.items // (self.threads * _CHUNKS_PER_THREAD) or 1, *items[:2])
         self.has_called = False
+        self.joined = 0
         self.is_closed = False
         self.working: set[int] = set()  # the helpers that are, by thread
         self.finishes: SimpleQueue[None] = SimpleQueue()
@@ -105,6 +106,7 @@ class _Run:
         self.working.add(threading.get_ident())
         try:
             if not self.is_closed:
+                self.joined += 1
                 self.work()
         except BaseException as error:
             self.cancel(error)
