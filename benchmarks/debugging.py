@@ -1,21 +1,18 @@
-"""Times the sanitizers against plain runs, and a function call against the same function on lavapipe.
+"""What the sanitizers cost, and a function call beside the same function wrapped in a compute shader."""
 
-usage: debugging.py [KERNEL.comp...]   (all of benchmarks/kernels by default; run.py describes their first line)
-"""
-
-import json
+import functools
 import os
-import statistics
 import sys
-from pathlib import Path
 
 import numpy as np
-from run import WRAPPERS, make_array, milliseconds, references, vulkan_device
+import references
+import vulkan_device
+from measure import in_turn, row
+from running import Kernel, sources
 
 import nirshade
 from nirshade.cpu.target import can_run
 
-ROUNDS = 7
 COUNT = 1 << 20
 GGX = """#version 450
 vec3 specular(vec3 light, vec3 view, vec3 normal, float roughness) {
@@ -38,43 +35,23 @@ void main() {
 }"""
 
 
-def best(*works):
-    """Milliseconds for each, when warm."""
-    return map(min, zip(*[[milliseconds(work) for work in works] for _ in range(ROUNDS + 1)], strict=True))
+def sanitizers(options):
+    pairs = {}
+    for name, source in sources(options).items():
+        kernel = Kernel(source)
+        dispatch = functools.partial(nirshade.compile(source, stage="comp").dispatch, kernel.groups, kernel.bound)
+        pairs[name] = in_turn(dispatch, functools.partial(dispatch, sanitize=True), 7)
+    return [row("Compute kernels with every sanitizer, warm", "nirshade without them", pairs)]
 
 
-def sanitized(path):
-    header, random = json.loads(path.read_text().splitlines()[0].partition("bench:")[2]), np.random.default_rng(0)
-    bound = vulkan_device.for_nirshade([WRAPPERS[row[0]](make_array(random, *row[1:])) for row in header["resources"]])
-    shader = nirshade.load(path)
-    return best(*[lambda on=on: shader.dispatch(header["groups"], bound, sanitize=on) for on in (False, True)])
-
-
-def called():
+def function_call(options):
+    os.environ["LP_NATIVE_VECTOR_WIDTH"] = "512" if can_run("avx512") else "256"
     directions = np.random.default_rng(0).standard_normal((3, COUNT, 3), np.float32)
     directions /= np.linalg.norm(directions, axis=-1, keepdims=True)
     job = vulkan_device.Job(vulkan_device.device(), [COUNT // 256], [directions, np.zeros((COUNT, 3), np.float32)])
     job.compile(references.glslc(GGX + WRAPPER, "comp", "-O"))
-    specular = nirshade.compile(GGX).function("specular")
-    times = best(job.run, lambda: specular(*directions, 0.4))
-    if not np.allclose(specular(*directions, 0.4), job.results()[1], 1e-3, 1e-3):
+    call = functools.partial(nirshade.compile(GGX).function("specular"), *directions, 0.4)
+    times = in_turn(job.run, call, 15)
+    if not np.allclose(call(), job.results()[1], 1e-3, 1e-3):
         sys.exit("the results differ")
-    return times
-
-
-def main(paths):
-    references.use_installed_tools()
-    if can_run("avx512"):
-        os.environ.setdefault("LP_NATIVE_VECTOR_WIDTH", "512")  # lavapipe's fastest, though not its default
-    print("| kernel | plain, ms | sanitized, ms | ratio |\n|---|--:|--:|--:|")
-    ratios = []
-    for path in paths:
-        plain, checked = sanitized(path)
-        ratios.append(checked / plain)
-        print(f"| {path.stem} | {plain:.2f} | {checked:.1f} | {checked / plain:.1f} |")
-    print(f"| geometric mean | | | {statistics.geometric_mean(ratios):.1f} |")
-    print("A function of {:,} inputs: lavapipe {:.1f} ms, nirshade {:.1f} ms".format(COUNT, *called()))
-
-
-if __name__ == "__main__":
-    main([Path(name) for name in sys.argv[1:]] or sorted(Path(__file__).with_name("kernels").glob("*.comp")))
+    return [row("A lighting function of a million inputs, warm", "lavapipe, in a compute shader", {"ggx": times})]
