@@ -69,10 +69,14 @@ class Translation:
         return preprocessor
 
     def _parse(self, file: str, text: str, log: Log, earlier: list[ir.Unit]) -> ir.Unit:
-        options, source = self.options, self.preprocess(file, text, log)
-        language, start = source.language, start_of(file)
+        options, source, start = self.options, self.preprocess(file, text, log), start_of(file)
         words = {token.text for token in source.tokens}
         is_library = len(self.texts) == 1 and not options.entry_point and "main" not in words
+        if is_library and "mainImage" in words and "#version" not in text:
+            from nirshade.glsl.shadertoy import toy_declarations
+
+            source = self.preprocess(file, f"{toy_declarations(text, ['sampler2D'] * 4)}\n#line 1\n{text}", log)
+        language = source.language
         default = "frag" if is_library else self.default_stage
         name = source.stage or options.stage or (earlier[0].stage if earlier else default)
         if name is None:
