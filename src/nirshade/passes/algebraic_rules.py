@@ -74,6 +74,8 @@ RULES: Final[list[tuple[Pattern, ...]]] = [
     (("iadd", ("isub", a, "#b"), "#c"), ("iadd", a, ("isub", c, b))),
     (("isub", ("iadd", a, "#b"), "#c"), ("iadd", a, ("isub", b, c))),
     (("isub", ("isub", a, "#b"), "#c"), ("isub", a, ("iadd", b, c))),
+    (("isub", ("isub", "#a", b), "#c"), ("isub", ("isub", a, c), b)),
+    (("iadd", ("isub", "#a", b), "#c"), ("isub", ("iadd", a, c), b)),
     (("isub", a, ("isub", a, b)), b),
     (("isub", a, 0), a),
     (("isub", 0, a), ("ineg", a)),

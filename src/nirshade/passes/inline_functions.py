@@ -23,7 +23,11 @@ DONT_INLINE: Final = 2
 
 def inline_functions(shader: Shader, always: bool = False) -> bool:
     """Every call, with `always` even those that the callee would keep."""
-    return inline_chosen(shader, lambda function, calls: True, always)
+    sizes: dict[Function, int] = {}  # worked out first, so that a tree of calls that would explode is not begun on
+    for function in call_order([entry.function for entry in shader.entry_points]):
+        sizes[function] = sum([sizes[i.callee] if isinstance(i, Call) else 1 for i in instructions(function.body)])
+    fits = max(sizes.values()) <= limits.INLINED_INSTRUCTIONS
+    return inline_chosen(shader, lambda function, calls: fits, always)
 
 
 def inline_single_calls(shader: Shader) -> bool:

@@ -118,18 +118,17 @@ class _DeadControlFlow(Sweep):
     def simplify_loop(self, loop: Loop) -> bool:
         body, tail = loop.regions
         continues = self.jumps.get(tail, [])
-        if not continues and self.leaves_only_at_end(loop):
+        if not continues:  # it runs once, and is only a block for its breaks to leave
             self.bind(body.phis, [phi.srcs[0] for phi in body.phis])
-            self.splice(body.instrs, loop.merge)
+            block = Switch(self.b.uint(0), [[]], 0)
+            block.regions[0].instrs, block.merge, block.loc = body.instrs, loop.merge, loop.loc
+            self.progress = True
+            self.visit_construct(block)
             return True
         repeat = tail.jump
         if repeat.op is not structure.REPEAT:
             return False
-        if not continues and (len(tail.instrs) > 1 or tail.phis or repeat.srcs != body.phis):
-            repeat.srcs = list(body.phis)
-            tail.instrs, tail.phis = [repeat], []
-            self.progress = True
-        elif continues == [body.jump] and len(tail.instrs) > 1:
+        if continues == [body.jump] and len(tail.instrs) > 1:
             jump = body.jump
             body.instrs[-1:] = [Instr(structure.MOV, value.type, [value]) for value in jump.srcs]
             for phi, copy in zip(tail.phis, body.instrs[len(body.instrs) - len(tail.phis) :], strict=True):

@@ -9,8 +9,10 @@ from typing import Final
 
 from nirshade.nir.ir import Call, Function, Shader
 from nirshade.nir.types import PointerType
+from nirshade.nir.walk import Sweep
 from nirshade.passes.cost import Trial, code_size
 from nirshade.passes.inline_functions import INLINE, inline_chosen
+from nirshade.passes.simplify import Simplifier
 
 _SLACK: Final = 12  # instructions, for what the callers can then simplify
 _FRAME: Final = 4  # a function's first, last, label and return
@@ -23,13 +25,15 @@ def opt_inline_functions(shader: Shader) -> bool:
 
 
 def _is_worthwhile(shader: Shader, function: Function, calls: list[Call]) -> bool:
-    size = code_size(function.body.instrs)
     per_call = 1 + _BY_POINTER * sum([isinstance(param.type, PointerType) for param in function.params])
-    budget = size + _FRAME + len(function.params) + per_call * len(calls) + _SLACK
-    if function.hints & INLINE or size * len(calls) <= budget:
+    budget = _FRAME + len(function.params) + per_call * len(calls) + _SLACK
+    if function.hints & INLINE or code_size(function.body.instrs) * (len(calls) - 1) <= budget:
         return True
+    Sweep(Simplifier(shader)).run(function)  # what was inlined into it may have folded, and must not count for copies
+    size = code_size(function.body.instrs)
     if size * len(calls) > _MAX_TRIAL:
         return False
+    budget += size
     trial = Trial(shader)
     for call in calls:
         trial.values.update(zip(function.params, call.srcs, strict=True))

@@ -105,9 +105,8 @@ class Pipeline:
         """Repeats while the control flow or the variables change, since only that gives `simplify` more to do."""
         self.run("split_vars", "lower_vars_to_ssa")
         while True:
-            if self.has_constructs():
-                self.run("opt_remove_phis", "opt_dead_cf")
-            changed = self.run("simplify", "opt_dce")
+            changed = self.has_constructs() and self.run("opt_remove_phis", "opt_dead_cf")
+            changed |= self.run("simplify", "opt_dce")
             if self.has_constructs():
                 changed = changed and self.run("opt_remove_phis", "opt_dead_cf")
                 changed |= self.run("opt_merge_exits", "opt_peephole_select")
