@@ -17,7 +17,6 @@ from nirshade.cpu.lower_references import lower_references
 from nirshade.cpu.lower_subgroups import lower_subgroups
 from nirshade.cpu.opt_defer_counters import opt_defer_counters
 from nirshade.cpu.opt_load_store_vectorize import opt_load_store_vectorize
-from nirshade.cpu.opt_preamble import Preamble, opt_preamble
 from nirshade.cpu.shapes import Transfer
 from nirshade.cpu.target import Target
 from nirshade.errors import CompileError
@@ -107,5 +106,6 @@ def generate(shader: Shader, launch: Launch, variant: abi.Variant, target: Targe
         opt_defer_counters(shader, descriptors, memory)
     width = launch.size[0]
     is_narrow = not variant.by_rows and 4 <= width < min(lanes, launch.invocations) and lanes % width == 0
-    preamble = opt_preamble(function) if variant.optimize else Preamble()
-    return emit_kernel(function, preamble, memory, target, Transfer(lanes, width if is_narrow else lanes), gangs)
+    return emit_kernel(
+        function, variant.optimize, memory, target, Transfer(lanes, width if is_narrow else lanes), gangs
+    )

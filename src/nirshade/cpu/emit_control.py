@@ -13,6 +13,7 @@ from nirshade.cpu import ops
 from nirshade.cpu.gang import Cell, Gang
 from nirshade.cpu.helpers import CONVENTION, POLL_AFTER
 from nirshade.cpu.llvm_text import literal, scalar_type
+from nirshade.cpu.outlining import call_part, start_part
 from nirshade.nir import types
 from nirshade.nir.ir import Constant, Construct, If, Instr, Jump, Label, Loop, Phi, Region, Switch, Undef, Value
 from nirshade.nir.walk import instructions, labels
@@ -68,8 +69,12 @@ class ControlEmitter:
         code.start(done)
 
     def region(self, region: Region) -> None:
-        gang = self.gang
+        gang, outer = self.gang, self.code
+        last: Instr | None = None
         for instr in region.instrs:
+            if instr in gang.liveness.parts:
+                last = gang.liveness.parts[instr]
+                self.code = gang.code = start_part(outer)
             if isinstance(instr, Jump):
                 self.jump(instr)
             elif isinstance(instr, Construct):
@@ -78,6 +83,9 @@ class ControlEmitter:
                 self.barrier()
             elif instr not in gang.liveness.recomputed:
                 gang.define(instr, gang.emit(gang, instr))
+            if instr is last:
+                call_part(outer, self.code)
+                self.code = gang.code = outer
 
     def barrier(self) -> None:
         gang, code = self.gang, self.code

@@ -18,7 +18,8 @@ from nirshade.cpu.liveness import Liveness
 from nirshade.cpu.llvm_text import Code
 from nirshade.cpu.lower_explicit_io import Memory
 from nirshade.cpu.opt_defer_counters import TABLE_BYTES
-from nirshade.cpu.opt_preamble import Preamble
+from nirshade.cpu.opt_preamble import Preamble, opt_preamble
+from nirshade.cpu.outlining import plan_parts
 from nirshade.cpu.shapes import Transfer
 from nirshade.cpu.target import Target
 from nirshade.nir.ir import Function
@@ -32,14 +33,16 @@ _PARAMETERS: Final = (
 
 
 def emit_kernel(
-    function: Function, preamble: Preamble, memory: Memory, target: Target, transfer: Transfer, gangs: int
+    function: Function, hoists: bool, memory: Memory, target: Target, transfer: Transfer, gangs: int
 ) -> tuple[list[str], abi.Footprint]:
     """The kernel's module, and then its helpers'."""
     code = Code(target.vector_bits)
     code.helpers.update({"nirshade.claim": CLAIM, "nirshade.poll": POLL})
+    parts = plan_parts(function)
+    preamble = opt_preamble(function) if hoists and not parts else Preamble()
     divergence = Divergence(function, transfer)
     del function.body.instrs[: len(preamble.instrs)]
-    gang = Gang(code, target, divergence, Liveness(function, divergence), emit_instr)
+    gang = Gang(code, target, divergence, Liveness(function, divergence, parts), emit_instr)
     code.entry += [
         "%sink = alloca [4 x i64]",
         "store [4 x i64] zeroinitializer, ptr %sink",

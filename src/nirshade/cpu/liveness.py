@@ -18,7 +18,10 @@ class Liveness:
     Those are the ones that cost nothing, and bounds checks of affine indices, which a use mostly settles in scalars.
     """
 
-    def __init__(self, function: Function, divergence: Divergence) -> None:
+    def __init__(self, function: Function, divergence: Divergence, parts: dict[Instr, Instr]) -> None:
+        """What passes in or out of one of the `parts` is treated as if it crossed a barrier."""
+        self.parts = parts
+        self._part_ends = set(parts.values())
         self.divergence = divergence
         self.recomputed: dict[Value, int] = {}  # with the depth of the expression
         self.crosses_barrier: set[Value] = set()
@@ -59,6 +62,7 @@ class Liveness:
         self._epochs.update(dict.fromkeys(region.phis, self._epoch))
         for instr in region.instrs:
             depth = self._depth(instr)
+            self._epoch += instr in self.parts
             if depth:
                 self.recomputed[instr] = depth
             elif isinstance(instr, Construct):
@@ -67,7 +71,7 @@ class Liveness:
                 for src in instr.srcs:
                     self._use(src)
                 self._epochs[instr] = self._epoch
-                self._epoch += instr.op is ops.BARRIER
+            self._epoch += instr.op is ops.BARRIER or instr in self._part_ends
 
     def _visit_construct(self, construct: Construct) -> None:
         for src in construct.srcs + [src for region in construct.regions for phi in region.phis for src in phi.srcs]:

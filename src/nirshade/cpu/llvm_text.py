@@ -46,6 +46,7 @@ class Code:
         self.vector_bits = vector_bits
         self.declarations: dict[str, str] = {}
         self.helpers: dict[str, str] = {}
+        self.variables: dict[str, str] = {}  # the type of each alloca
         self.entry: list[str] = []
         self.lines: list[str] = []
         self.count = 0
@@ -87,6 +88,7 @@ class Code:
 
     def alloca(self, type: str, initial: str = "zeroinitializer") -> str:
         name = self.name("%s")
+        self.variables[name] = type
         self.entry.append(f"{name} = alloca {type}")
         if initial:
             self.entry.append(f"store {type} {initial}, ptr {name}")
@@ -142,16 +144,15 @@ class Code:
             count *= 2
         return parts[0], count
 
+    def function(self, header: str) -> str:
+        return "\n".join([f"define {header} #0 {{", "entry:", *self.entry, *self.lines, "}"])
+
     def module(self, header: str, *globals: str) -> str:
         return "\n".join(
             [
                 "@zeros = private constant [32 x i8] zeroinitializer, align 32",
                 *globals,
-                f"define {header} #0 {{",
-                "entry:",
-                *self.entry,
-                *self.lines,
-                "}",
+                self.function(header),
                 *self.declarations.values(),
                 f'attributes #0 = {{ nounwind "probe-stack"="inline-asm" "prefer-vector-width"="{self.vector_bits}"',
                 f'  "min-legal-vector-width"="{self.vector_bits}" }}',
