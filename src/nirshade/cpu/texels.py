@@ -15,7 +15,7 @@ from nirshade.nir.ir import made_by
 from nirshade.nir.types import ImageType, Type
 
 # The curved part of sRGB is x + (x - 1) times this polynomial, to 1 part in 25,000. That is exact at 1.
-_SRGB: Final = (0.144646678, -0.40666206, 0.49255862, -0.398750151, 0.482077272, 0.963531287, -0.000846232088)
+_SRGB: Final = [0.144646678, -0.40666206, 0.49255862, -0.398750151, 0.482077272, 0.963531287, -0.000846232088]
 
 
 def _from_srgb(x: Expr) -> Expr:
