@@ -24,6 +24,8 @@ SECTIONS = {
     "mesh": ("pictures", "plain"),
     "first_run": ("running", "wheel"),
     "one_workgroup": ("running", "plain"),
+    "function_call": ("debugging", "plain"),
+    "sanitizers": ("debugging", "plain"),
     "one_file": ("compiling", "plain"),
     "glsl_corpus": ("compiling", "wheel"),
     "spirv_corpus": ("compiling", "wheel"),

@@ -118,6 +118,17 @@ def test_doubles_keep_the_digits_of_the_source():
     )
 
 
+def test_a_library_can_be_specialized():
+    assert nirshade.compile(LIBRARY).specialize({"POWER": 5}).function("size")(2) == 10
+
+
+def test_shadertoys_uniforms_are_declared():
+    toy = nirshade.compile("void mainImage(out vec4 c, vec2 p) {\nc = vec4(p / iResolution.xy, iTime, 1); }")
+    main = toy.function("mainImage", iTime=3, iResolution=[2, 8, 1])
+    assert main([1, 2]).tolist() == [0.5, 0.25, 3, 1]
+    assert [step.line for step in main.trace([1, 2]).steps] == [1, 2]
+
+
 def test_main_gives_the_outputs():
     text = "#version 450\nin vec2 uv; out vec4 colour; void main() { colour.xy = uv * gl_FragCoord.xy; }"
     outputs = nirshade.compile(text, stage="frag").function("main")(uv=[[1, 2], [3, 4]], gl_FragCoord=[2, 3, 0, 1])

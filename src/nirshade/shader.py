@@ -110,8 +110,8 @@ class Shader:
         self._lock = _thread.RLock()
         self._forms: dict[object, Any] = {}
         with compiling:
-            is_library = source.translation is not None and source.translation.is_library
-            self._unused_reading = [] if is_library else [source.read()]
+            self._is_library = source.translation is not None and source.translation.is_library
+            self._unused_reading = [] if self._is_library else [source.read()]
             self._prints = any(map(_prints, self._unused_reading))
 
     def __reduce__(self) -> tuple[type[Shader], tuple[object, ...]]:
@@ -240,7 +240,8 @@ class Shader:
         self, values: Mapping[int | str, bool | int | float] | Mapping[int, Any] | Mapping[str, Any]
     ) -> Shader:
         """A new Shader in which these specialization constants, by id or by name, are plain constants."""
-        specs = [spec for spec in self._nir(False).spec_constants if spec.op is structure.SPEC_CONSTANT]
+        written = self._source.read(for_debugging=True) if self._is_library else self._nir(False)
+        specs = [spec for spec in written.spec_constants if spec.op is structure.SPEC_CONSTANT]
         chosen = dict(self._source.specialization)
         for key, value in values.items():
             matching = [spec for spec in specs if key in (spec.name, spec.indices[0])]

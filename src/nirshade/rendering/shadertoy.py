@@ -11,26 +11,11 @@ from typing import Any, Final
 import numpy as np
 
 from nirshade.errors import UsageError
+from nirshade.glsl.shadertoy import COMMENT, toy_declarations
 from nirshade.rendering.picture import Picture
 from nirshade.runtime.texture import Texture
 
 CHANNELS: Final = 4
-_UNIFORMS: Final = {
-    "iResolution": "vec3",
-    **dict.fromkeys(["iTime", "iGlobalTime", "iTimeDelta", "iFrameRate", "iSampleRate"], "float"),
-    "iFrame": "int",
-    "iMouse": "vec4",
-    "iDate": "vec4",
-    "iChannelTime": "float[4]",
-    "iChannelResolution": "vec3[4]",
-}
-_OLD_NAMES: Final = {
-    f"texture{kind}{form}{suffix}": f"texture{form}"
-    for kind in ("2D", "Cube")
-    for form in ("", "Proj", "Lod", "ProjLod", "Grad")
-    for suffix in ("", "EXT")
-}
-_COMMENT: Final = re.compile(r"//.*|/\*[\s\S]*?\*/")
 _DIRECTIVE: Final = re.compile(r"^[ \t]*#[ \t]*(version|extension)\b.*", re.M)
 _NOTHING: Final = Texture(np.zeros((1, 1, 4), np.uint8), "nearest")
 # Desktop GLSL 3.30 has WebGL 2's keywords and functions, and also takes what older drivers let through.
@@ -52,7 +37,7 @@ void main() {
 
 
 def is_toy(text: str) -> bool:
-    return not re.search(r"\bvoid\s+main\s*\(", _COMMENT.sub(" ", text))
+    return not re.search(r"\bvoid\s+main\s*\(", COMMENT.sub(" ", text))
 
 
 def channel_texture(channel: Any) -> Texture:
@@ -84,21 +69,11 @@ def sampler_type(texture: Texture) -> str:
 
 
 def complete(text: str, samplers: Sequence[str]) -> str:
-    """It declares only what the shader does not, so that one exported with its own uniforms works too."""
-    code = _COMMENT.sub(" ", text)
-    own = {
-        name
-        for line in re.findall(r"\buniform\b[^;]*|#[ \t]*define[ \t]+\w+", code)
-        for name in re.findall(r"\w+", line)
-    }
-    uniforms = _UNIFORMS | {f"iChannel{i}": type for i, type in enumerate(samplers)}
-    words = set(re.findall(r"\w+", code)) if "include" not in code else {*uniforms, *_OLD_NAMES}
-    declarations = [f"uniform {type} {name};" for name, type in uniforms.items() if name in words - own]
-    declarations += [f"#define {old} {new}" for old, new in _OLD_NAMES.items() if old in words - own]
+    code = COMMENT.sub(" ", text)
     extensions = [
         found[0] for found in _DIRECTIVE.finditer(code) if found[1] == "extension" and "_OES_" not in found[0]
     ]
-    head = _HEAD.format(extensions="\n".join(extensions), declarations="\n".join(declarations))
+    head = _HEAD.format(extensions="\n".join(extensions), declarations=toy_declarations(text, samplers))
     return head + _DIRECTIVE.sub(lambda found: "*/" * ("*/" in found[0] and "/*" not in found[0]), text) + _TAIL
 
 
