@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from references import vulkan
 from support import compute, compute_module, every_isa, uints
 
 import nirshade
@@ -177,3 +178,18 @@ def test_importing_is_cheap():
         "import nirshade, sys; nirshade.compile; print([name for name in ('numpy', 'llvmlite') if name in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_a_kernel_that_is_cut_into_functions():
+    steps = range(1, 900)
+    lines = [f"x = x * {2 * k + 1} + (x >> 7) ^ first; {f'if (x % 23 == 0) break;' * (k % 100 == 0)}" for k in steps]
+    lines.insert(450, "if (x % 11 == 0) { v[i] = 0; return; }")
+    body = f"uint x = v[i], first = x; barrier(); for (uint n = 0; n < first % 3; n++) {{ {''.join(lines * 2)} }} v[i] = x;"
+    module, data = compute_module(body, size=(64,)), np.arange(128, dtype=np.uint32)
+    (expected,) = vulkan().run(module, (2,), [data])
+    shader = nirshade.compile(module)
+    program = shader._make_program()
+    (text, *_), _ = program.llvm(program.variant((2, 1, 1), program.bind({"v": data}), 16, "host"))
+    assert text.count("define internal i32") > 5
+    shader.dispatch(2, {"v": data})
+    assert np.array_equal(data, expected)
