@@ -182,9 +182,10 @@ def test_importing_is_cheap():
 
 def test_a_kernel_that_is_cut_into_functions():
     steps = range(1, 900)
-    lines = [f"x = x * {2 * k + 1} + (x >> 7) ^ first; {f'if (x % 23 == 0) break;' * (k % 100 == 0)}" for k in steps]
+    lines = [f"x = x * {2 * k + 1} + (x >> 7) ^ first; {'if (x % 23 == 0) break;' * (k % 100 == 0)}" for k in steps]
     lines.insert(450, "if (x % 11 == 0) { v[i] = 0; return; }")
-    body = f"uint x = v[i], first = x; barrier(); for (uint n = 0; n < first % 3; n++) {{ {''.join(lines * 2)} }} v[i] = x;"
+    loop = f"for (uint n = 0; n < first % 3; n++) {{ {''.join(lines * 2)} }}"
+    body = f"uint x = v[i], first = x; barrier(); {loop} v[i] = x;"
     module, data = compute_module(body, size=(64,)), np.arange(128, dtype=np.uint32)
     (expected,) = vulkan().run(module, (2,), [data])
     shader = nirshade.compile(module)

@@ -13,7 +13,7 @@ from nirshade.cpu import ops
 from nirshade.cpu.llvm_text import Code
 from nirshade.nir.ir import Construct, Function, Instr, Jump, Region
 
-_LARGE: Final = 8000  # instructions, past which a kernel is cut up
+_LARGE: Final = 6000  # instructions, past which a kernel is cut up
 _PART: Final = 600
 _WORTH_A_CALL: Final = 40
 _UNMOVABLE: Final = 1 << 40  # the size of a barrier, since a gang resumes there by a jump
