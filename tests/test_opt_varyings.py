@@ -83,7 +83,8 @@ def test_what_has_another_meaning_stays():
             layout(location = 4) out Block { float used; float unused; } block;
             layout(location = 6) out float either;
             void main() {
-                captured = vec4(1); each_sample = moved = 2.0; left = right = block.used = block.unused = gl_VertexIndex;
+                captured = vec4(1); each_sample = moved = 2.0;
+                left = right = block.used = block.unused = gl_VertexIndex;
                 if (gl_VertexIndex > 0) either = 1.0; else either = 2.0;
                 gl_PointSize = 3.0;
             }""",
@@ -105,9 +106,11 @@ def test_it_carries_through_tessellation():
             void main() { a = 2.0; b = c = gl_VertexIndex; }""",
         tesc="""layout(vertices = 3) out;
             layout(location = 0) in float a[]; layout(location = 1) in float b[]; layout(location = 2) in float c[];
-            layout(location = 0) out float a1[]; layout(location = 1) out float b1[]; layout(location = 2) out float c1[];
+            layout(location = 0) out float a1[]; layout(location = 1) out float b1[];
+            layout(location = 2) out float c1[];
             #define ME gl_InvocationID
-            void main() { a1[ME] = a[0] * 2.0; b1[ME] = b[ME]; c1[ME] = c[ME]; barrier(); gl_TessLevelOuter[ME] = c1[1]; }""",
+            void main() { a1[ME] = a[0] * 2.0; b1[ME] = b[ME]; c1[ME] = c[ME];
+                barrier(); gl_TessLevelOuter[ME] = c1[1]; }""",
         tese="""layout(triangles) in; layout(location = 0) in float a1[]; layout(location = 1) in float b1[];
             layout(location = 0) out float a2; layout(location = 1) out float b2;
             void main() { a2 = a1[1] + 1.0; b2 = b1[2]; }""",

@@ -28,17 +28,21 @@ Lowering: TypeAlias = Callable[[Builder, Instr], "Value | None"]
 
 def instructions(region: Region) -> list[Instr]:
     """Every instruction but the phis, in the order of the text: a construct comes before its contents."""
+    return flattened(region.instrs)
+
+
+def flattened(instrs: list[Instr]) -> list[Instr]:
     found: list[Instr] = []
-    _collect(region, found)
+    _collect(instrs, found)
     return found
 
 
-def _collect(region: Region, found: list[Instr]) -> None:
-    for instr in region.instrs:
+def _collect(instrs: list[Instr], found: list[Instr]) -> None:
+    for instr in instrs:
         found.append(instr)
         if isinstance(instr, Construct):
             for inner in instr.regions:
-                _collect(inner, found)
+                _collect(inner.instrs, found)
 
 
 def labels(construct: Construct) -> list[Label]:

@@ -10,7 +10,19 @@ from typing import Final
 
 from nirshade.nir import structure, types
 from nirshade.nir.intrinsics import LOAD_DEREF, STORE_DEREF
-from nirshade.nir.ir import Constant, Construct, Function, Instr, Loop, Region, Shader, Value, deref_index, deref_path
+from nirshade.nir.ir import (
+    Constant,
+    Construct,
+    Function,
+    Instr,
+    Loop,
+    Region,
+    Shader,
+    Value,
+    deref_index,
+    deref_path,
+    made_by,
+)
 from nirshade.nir.walk import instructions
 from nirshade.passes.aliasing import Path, Place, Places, has_effect, locals_given, may_alias
 from nirshade.passes.opt_constant_folding import is_storage_only
@@ -121,22 +133,19 @@ class _Forward(Resimplify):
 
     def part(self, value: Value, derefs: list[Instr]) -> Value | None:
         for deref in derefs:
-            child = deref_index(deref)
-            if child >= 0:
-                value = self.b.extract(value, child)
-                continue
-            elements = self.elements(value)
-            if isinstance(value, Instr) and value.op is LOAD_DEREF and can_reorder(value) and value.type.depth:
-                value = self.b.load(self.b.deref_array(value.srcs[0], deref.srcs[1]), value.flags)
-            elif len(elements) > 1 and _are_copies(elements):
-                value = self.element(elements, deref.srcs[1])
+            copy = made_by(value, structure.COPY_LOGICAL)
+            if copy is not None and not derefs[-1].pointee.depth:  # what is wanted has no layout to differ in
+                value = copy.srcs[0]
+            load, listed = made_by(value, LOAD_DEREF), made_by(value, structure.COMPOSITE)
+            if deref_index(deref) >= 0:
+                value = self.b.extract(value, deref_index(deref))
+            elif load is not None and can_reorder(load) and load.type.depth:
+                value = self.b.load(self.b.deref_array(load.srcs[0], deref.srcs[1]), load.flags)
+            elif listed and len(listed.srcs) > 1 and not types.has_spec_length(value.type) and _are_copies(listed.srcs):
+                value = self.element(listed.srcs, deref.srcs[1])
             else:
                 return None
         return value
-
-    def elements(self, value: Value) -> list[Value]:
-        is_listed = isinstance(value, Instr) and value.op is structure.COMPOSITE
-        return value.srcs if is_listed and isinstance(value, Instr) and not types.has_spec_length(value.type) else []
 
     def element(self, copies: list[Value], index: Value) -> Value:
         """Builds what `_are_copies` found, with the index in place of each copy's number."""

@@ -21,7 +21,7 @@ from nirshade.nir.ir import (
     deref_root,
 )
 from nirshade.nir.texture import uses_image
-from nirshade.nir.walk import Sweep, instructions
+from nirshade.nir.walk import Sweep, flattened, instructions
 from nirshade.passes.cost import Trial, code_size
 from nirshade.passes.loop_analysis import continues, trip_count
 
@@ -119,7 +119,7 @@ class _UnrollForSize(_Unroll):
         size = code_size([loop])
         if loop.indices and loop.indices[0] & UNROLL:
             return trip_count(self.b.shader, loop, min(_MAX_TRIPS_ASKED, _MAX_SIZE_ASKED // size))
-        contents = instructions(loop.body) + instructions(loop.continue_list)
+        contents = flattened([loop])[1:]
         if any([isinstance(instr, Loop) for instr in contents]):
             return 0
         indexed = [_indexed_array(instr) for instr in contents]
@@ -143,10 +143,7 @@ class _UnrollForSize(_Unroll):
                 added = trial.measure(region.instrs[:-1])
                 size += code_size(added)
                 values = trial.map(region.jump.srcs)
-                nested = [
-                    i for node in added if isinstance(node, Construct) for r in node.regions for i in instructions(r)
-                ]
-                for instr in added + nested:
+                for instr in flattened(added):
                     if _indexed_array(instr) in arrays:
                         return limit + 1
                     if instr.op is intrinsics.LOAD_DEREF or instr.op is intrinsics.STORE_DEREF:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from nirshade.nir import structure
 from nirshade.nir.ir import Construct, If, Jump, Phi, Region, Shader, Value
-from nirshade.nir.walk import instructions
+from nirshade.nir.walk import flattened
 
 
 def opt_merge_exits(shader: Shader) -> bool:
@@ -19,7 +19,7 @@ def _merge_within(region: Region) -> bool:
     last, progress = region.jump, False
     node = region.instrs[-2] if len(region.instrs) > 1 else None
     if isinstance(node, Construct) and not isinstance(node, If) and last.op is structure.BREAK:
-        jumps = [instr for inner in node.regions for instr in instructions(inner) if isinstance(instr, Jump)]
+        jumps = [instr for instr in flattened([node]) if isinstance(instr, Jump)]
         if last.target is not None and any([jump.target is last.target for jump in jumps]):
             progress = True
             for jump in jumps:

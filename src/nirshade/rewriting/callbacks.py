@@ -11,10 +11,10 @@ from typing import Final, TypeAlias
 from nirshade.errors import InvalidIRError, UsageError
 from nirshade.nir.builder import Builder
 from nirshade.nir.expr import Expr
-from nirshade.nir.ir import Instr, Region, Shader, Value
+from nirshade.nir.ir import Instr, Shader, Value
 from nirshade.nir.op import OPS
 from nirshade.nir.types import VOID
-from nirshade.nir.walk import instructions, rewrite
+from nirshade.nir.walk import flattened, instructions, rewrite
 
 
 class Removal(enum.Enum):
@@ -83,9 +83,7 @@ def _offer(callback: Callback, b: Builder, instr: Instr, failures: list[InvalidI
             b.leave()
         del region.instrs[mark:]
         return None
-    built = Region()
-    built.instrs = region.instrs[mark:]
-    return instr if result is None and instr in instructions(built) else result
+    return instr if result is None and instr in flattened(region.instrs[mark:]) else result
 
 
 def _replacement(instr: Instr, result: object) -> Value | None:
