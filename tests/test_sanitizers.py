@@ -172,6 +172,18 @@ def test_bounds_follow_what_is_bound():
         assert [(one.locations[0].line, one.details["index"], one.details["size"]) for one in found] == expected
 
 
+def test_buffer_references():
+    declarations = """layout(buffer_reference, buffer_reference_align = 4) buffer Words { uint w[]; };
+    layout(push_constant) uniform Push { Words from, to; uint shift; };"""
+    body = "Words both[2]; both[0] = from; both[1] = to;\nboth[v[1]].w[g] = both[v[0]].w[g + shift] + 1;"
+    text = source(body, declarations, 4).replace("\n", "\n#extension GL_EXT_buffer_reference : require\n", 1)
+    shader, a, b = nirshade.compile(text, stage="comp"), np.zeros(5, np.uint32), np.zeros(4, np.uint32)
+    assert not findings(shader, 1, {"from": a, "to": b, "shift": 1})
+    assert summary(findings(shader, 1, {"from": a, "to": a, "shift": 1})) == [("race", 2)]
+    (overrun,) = findings(shader, 1, {"from": a, "to": b, "shift": 2})
+    assert (overrun.kind, overrun.details) == ("out-of-bounds", {"index": 20, "size": 20})
+
+
 def test_kinds_can_be_chosen():
     body = "v[300] = 1; f[0] = sqrt(f[0] - 1.0);"
     assert summary(check(body, sanitize=["nan"])) == [("nan", 1)]

@@ -87,12 +87,10 @@ class _Check:
 
     def pointer(self, pointer: Value) -> None:
         variable, path = deref_path(pointer)
-        if not isinstance(variable, Variable) or is_hidden(variable):
-            return
-        for deref in path:
+        for deref in [] if is_hidden(variable) else path:
             if deref.op is structure.DEREF_ARRAY:
-                size = self.bound_length(variable, deref.srcs[0])
-                if size or deref_index(deref) < 0:
+                size = self.bound_length(variable, deref.srcs[0]) if isinstance(variable, Variable) else None
+                if size or (deref_index(deref) < 0 and deref.srcs[0].pointee.count):
                     size = size or self.p.constant(deref.srcs[0].pointee.count)
                     self.range(self.p.expr(deref.srcs[1]), size, deref.srcs[0])
 

@@ -23,6 +23,7 @@ from nirshade.debug.flows import flows, reach
 from nirshade.debug.ordering import Clocks, Stamps
 from nirshade.debug.paths import ACCESSES, Path, access_kind
 from nirshade.debug.probe import Probe, Run, element, resource_key
+from nirshade.debug.references import laid_size
 from nirshade.debug.words import to_words
 from nirshade.errors import CompileError
 from nirshade.nir import intrinsics, modes, structure, types
@@ -42,6 +43,7 @@ _CONFLICTS = {
     "atomic read": ("write",),
 }
 _UNROLLED = 2  # cells
+_REFERRED = Variable("", modes.MEM_GLOBAL, types.UINT)  # stands for all that references reach
 
 
 def find_aliases(buffers: dict[str, Any]) -> Aliases:
@@ -72,7 +74,10 @@ def _joined(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
 
 
 class _Access:
-    """It touches `ranges` of bytes, counted from the sum of its `terms`, each an index and its stride."""
+    """It touches `ranges` of bytes, counted from the sum of its `terms`, each an index and its stride.
+
+    Through a reference they count from `laid`, of which only the `alignment` is known.
+    """
 
     def __init__(self, p: Probe, instr: Instr, site: int, start: int) -> None:
         self.instr = instr
@@ -80,31 +85,41 @@ class _Access:
         self.place = p.places[instr]
         self.path = Path(instr.srcs[0])
         variable, derefs = deref_path(instr.srcs[0])
-        assert isinstance(variable, Variable)
-        declared = [variable.qualifiers]
+        declared = [variable.qualifiers] if isinstance(variable, Variable) else []
+        declared += [
+            parent.members[deref.indices[0]].qualifiers
+            for deref in derefs
+            if deref.op is structure.DEREF_STRUCT and isinstance(parent := deref.srcs[0].pointee, types.StructType)
+        ]
         self.descriptor: list[Value] = []
+        self.terms: list[tuple[Value, int]] = []
+        self.laid = p.laid.get(instr)
+        layout = Layout(instr.srcs[0].pointee)
+        if not self.laid:
+            layout, start = self._follow(variable, derefs, start)
+        self.alignment = min(end - first for first, end in _scalars(layout, 0)) if self.laid else 0
+        self.ranges = _joined(list(_scalars(layout, start)))
+        self.verb = self.kind = access_kind(instr)
+        if instr.flags & VOLATILE or any("volatile" in qualifiers for qualifiers in declared):  # as a flag is
+            self.kind = f"atomic {self.kind.removeprefix('atomic ')}"
+
+    def _follow(self, variable: Value, derefs: list[Instr], start: int) -> tuple[Layout, int]:
         type = variable.pointee
         while variable.mode is not modes.MEM_SHARED and isinstance(type, types.ArrayType):
             self.descriptor.append(derefs.pop(0).srcs[1])
             type = type.element
         layout = Layout(type)
-        self.terms: list[tuple[Value, int]] = []
         for deref in derefs:
             if deref.op is structure.DEREF_PTR_AS_ARRAY:
                 raise CompileError("the race sanitizer does not support variable pointers")
-            if isinstance(layout.type, types.StructType):
-                declared.append(layout.type.members[deref.indices[0]].qualifiers)
-                start, layout = start + layout.offset(deref.indices[0]), layout.child(deref.indices[0])
-                continue
-            if isinstance(deref.srcs[1], Constant):
+            if deref.op is structure.DEREF_STRUCT:
+                start += layout.offset(deref.indices[0])
+            elif isinstance(deref.srcs[1], Constant):
                 start += deref.srcs[1].bits * layout.stride
             else:
                 self.terms.append((deref.srcs[1], layout.stride))
-            layout = layout.child(0)
-        self.ranges = _joined(list(_scalars(layout, start)))
-        self.verb = self.kind = access_kind(instr)
-        if instr.flags & VOLATILE or any("volatile" in qualifiers for qualifiers in declared):  # as a flag is
-            self.kind = f"atomic {self.kind.removeprefix('atomic ')}"
+            layout = layout.child(deref.indices[0] if deref.op is structure.DEREF_STRUCT else 0)
+        return layout, start
 
 
 class _Memory:
@@ -116,7 +131,7 @@ class _Memory:
 
     def __init__(self, p: Probe, variable: Variable, accesses: list[_Access], stamps: Stamps, parts: Aliases) -> None:
         self.stamps = stamps
-        starts = [start for access in accesses for start, _ in access.ranges]
+        starts = [start for access in accesses for start, _ in access.ranges] + [one.alignment for one in accesses]
         strides = [stride for access in accesses for _, stride in access.terms]
         self.cell = math.gcd(*starts, *strides) or max(end for access in accesses for _, end in access.ranges)
         kinds = {access.kind for access in accesses}
@@ -130,6 +145,9 @@ class _Memory:
         type, cell = self.stamps.type, self.cell
         if variable.mode is modes.MEM_SHARED:
             return p.variable(modes.MEM_SHARED, types.array(type, -(-Layout(variable.pointee).size // cell)))
+
+        if variable.mode is modes.MEM_GLOBAL:
+            return p.buffer("Stamps", lambda run: np.zeros(-(-laid_size(run) // cell), np.uint64), type)
 
         def table(*pieces: tuple[Any, int]) -> Any:
             ends = [start + memory.nbytes for value, start in pieces if (memory := memory_of(value)) is not None]
@@ -162,12 +180,15 @@ def check_races(p: Probe, aliases: Aliases) -> None:
     homes: dict[Value, tuple[Variable, int]] = {
         p.resources[key]: (p.resources[first], at) for key, first, at in aliases if {key, first} <= p.resources.keys()
     }
+    homes |= dict.fromkeys([deref_root(instr.srcs[0]) for instr in p.laid], (_REFERRED, 0))
     tracked = [modes.MEM_SSBO, modes.MEM_UBO] + [modes.MEM_SHARED] * (p.group_size > 1)
     by_home: dict[Variable, list[Instr]] = {}
     for instr in p.places:
         variable = deref_root(instr.srcs[0]) if instr.op in ACCESSES else None
         if isinstance(variable, Variable) and variable.mode in tracked and not is_hidden(variable):
-            by_home.setdefault(homes.setdefault(variable, (variable, 0))[0], []).append(instr)
+            homes.setdefault(variable, (variable, 0))
+        if variable in homes:
+            by_home.setdefault(homes[variable][0], []).append(instr)
     by_home = {home: instrs for home, instrs in by_home.items() if any("write" in access_kind(i) for i in instrs)}
     accesses = {
         instr: _Access(p, instr, site, homes[deref_root(instr.srcs[0])][1])
@@ -204,7 +225,7 @@ class _Check:
     def run(self, clocks: Clocks, acquires: bool) -> None:
         p, access, cell = self.p, self.access, self.memory.cell
         terms = [p.expr(index).to(types.UINT) * (stride // cell) for index, stride in access.terms]
-        base = fold("iadd", [p.constant(0), *terms])
+        base = (access.laid / cell).to(types.UINT) if access.laid else fold("iadd", [p.constant(0), *terms])
         spans = _joined([(start // cell, -(-end // cell)) for start, end in access.ranges])
         if "atomic" in access.kind:
             clocks.exchange(base + spans[0][0], "write" in access.kind, acquires)

@@ -111,6 +111,8 @@ class _Uninitialized(Shadows):
             self.check(instr.srcs[0], "a branch")
         elif instr.op is structure.DEREF_ARRAY or instr.op.name in ("vector_extract", "vector_insert"):
             self.check(instr.srcs[-1], "an index")
+        elif instr.op is structure.DEREF_CAST and isinstance(instr.type, types.PointerType):
+            self.check(instr.srcs[0], "an address")
         elif texture.uses_image(instr):
             has_sample = texture.image_of(instr.srcs[0]).is_multisample
             for src in instr.srcs[1:] if instr.op.kind == "tex" else instr.srcs[1 : 2 + has_sample]:

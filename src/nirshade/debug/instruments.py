@@ -22,6 +22,7 @@ from nirshade.debug.flatten import drop_borrowed_lines, is_hidden
 from nirshade.debug.grid import Grid
 from nirshade.debug.printf import Printf
 from nirshade.debug.probe import Probe, Run, resource_key
+from nirshade.debug.references import check_references, find_regions
 from nirshade.debug.trace import Trace, Tracer
 from nirshade.errors import SanitizerError, UsageError
 from nirshade.nir import intrinsics, modes
@@ -84,6 +85,8 @@ class _Instruments:
         kinds = request.sanitize
         if {"out-of-bounds", "race", "uninitialized"}.intersection(kinds):
             check_bounds(p, "out-of-bounds" in kinds)
+            if shader.referents:
+                check_references(p, "out-of-bounds" in kinds)
         for kind, check in (
             ("division-by-zero", check_divisions),
             ("divergent-barrier", check_barriers),
@@ -136,6 +139,7 @@ class Session:
         values, instruments = interface.assign(given), shader.instruments
         number = grid.number(traced) if shader.request.traces else 0
         run = Run(grid, number, {resource_key(resource.variable): value for resource, value in values.items()})
+        run.regions = find_regions(interface, given) if instruments.probe.laid else []
         run.arrays = {name: make(run) for name, make in instruments.probe.makers.items()}
         self._runs.append((instruments, run))
         return run.arrays

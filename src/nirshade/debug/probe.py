@@ -39,6 +39,7 @@ class Run:
         self.traced = traced
         self.given = given
         self.arrays: dict[str, Any] = {}
+        self.regions: list[tuple[int, int, int]] = []  # that buffer references can reach
 
     def sign(self, finding: Finding, number: int, count: int) -> Finding:
         finding.invocation, finding.who, finding.count = self.grid.coordinates(number), self.grid.name(number), count
@@ -82,6 +83,7 @@ class Probe(Flattened):
         self.makers: dict[str, Callable[[Run], Any]] = {}
         self.readers: list[Callable[[Run], Iterator[Finding]]] = [self._read_reports]
         self.inside: dict[Instr, Expr] = {}  # whether an access is in bounds, where it may not be
+        self.laid: dict[Instr, Expr] = {}  # where an access through a reference falls, as references.py counts
         self.place = self.places[self.function.body.jump]
         self._pending: Instr | None = None
         self._prologue = Region()

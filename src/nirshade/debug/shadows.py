@@ -29,8 +29,8 @@ _SELECTORS = {OPS["bcsel"]: 0, OPS["vector_extract"]: 1, OPS["vector_insert"]: 2
 
 @functools.cache
 def shadow_type(type: Type) -> Type:
-    if type.components:
-        return types.UINT.resized(type.components)
+    if type.components or isinstance(type, types.ReferenceType):
+        return types.UINT.resized(type.components or 1)
     if isinstance(type, StructType):
         return types.struct("", [Member("", shadow_type(member.type)) for member in type.members])
     return types.array(shadow_type(type.child(0)), type.count)

@@ -8,20 +8,22 @@ from typing import Any
 import numpy as np
 
 from nirshade.cpu.lower_large_arrays import scalar_count
-from nirshade.nir import types
+from nirshade.nir import structure, types
 from nirshade.nir.expr import Expr
-from nirshade.nir.types import StructType, Type
+from nirshade.nir.types import ReferenceType, StructType, Type
 from nirshade.runtime.dtypes import field_names, scalar_dtype
 
 LARGEST = 64  # scalars in a value that is worth recording
 
 
 def is_small(type: Type) -> bool:
-    return 0 < scalar_count(type) <= LARGEST
+    return 0 < scalar_count(type) <= LARGEST or isinstance(type, ReferenceType)
 
 
 def vectors_of(value: Expr) -> list[Expr]:
     """The scalars and vectors in it, at any depth."""
+    if isinstance(value.type, ReferenceType):
+        return [Expr(value.b, value.b.emit(structure.DEREF_CAST, types.UINT64, [value.value]))]
     return [value] if value.type.components else [leaf for part in value.parts() for leaf in vectors_of(part)]
 
 
@@ -35,6 +37,7 @@ def to_words(*values: Expr) -> list[Expr]:
 
 def from_words(type: Type, words: Iterator[int]) -> Any:
     """A NumPy scalar or array, a dict for a struct, or a list for an array of those."""
+    type = types.UINT64 if isinstance(type, ReferenceType) else type
     if isinstance(type, StructType):
         return {name: from_words(type.child(i), words) for i, name in enumerate(field_names(type))}
     if type.count:
