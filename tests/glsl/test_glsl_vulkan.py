@@ -164,6 +164,13 @@ def test_bit_functions_of_other_sizes(dtype):
     if bits < 64:
         mirrored = np.array([int(f"{n % (1 << bits):0{bits}b}"[::-1], 2) for n in a.tolist()]).astype(dtype)
         assert integer_kernel("bitfieldReverse(a_i)", a, a, np.zeros_like(a)) == mirrored.tolist()
+        field = integer_kernel(f"bitfieldExtract(a_i, int{bits}_t(1), int{bits}_t(7))", a, a, np.zeros_like(a))
+        assert field == (a << bits - 8 >> bits - 7).tolist()
+
+
+def test_a_small_unsigned_integer_is_promoted_to_int():
+    a = np.full(64, 0xF0, "u1")
+    assert integer_kernel("bitfieldExtract(a_i, 4, 4)", a, a, np.zeros(64, "i4")) == [-1] * 64
 
 
 QUERY = "uniform accelerationStructureEXT s; void main() { rayQueryEXT q; rayQueryTerminateEXT(q); }"

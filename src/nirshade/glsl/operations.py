@@ -162,6 +162,14 @@ def _bit_function(spelling: str) -> Callable[[Builder, Type, list[Value]], Value
     return compute
 
 
+def _bitfield(spelling: str) -> Callable[[Builder, Type, list[Value]], Value]:
+    def compute(b: Builder, type: Type, srcs: list[Value]) -> Value:
+        words = [_convert(b, src.type.rebased(src.type.base, 32), [src]) for src in srcs]
+        return _convert(b, type, [_plain(b, spelling, type.rebased(type.base, 32), words)])
+
+    return compute
+
+
 def _select(b: Builder, type: Type, srcs: list[Value]) -> Value:
     return b.bcsel(b.splat(srcs[0], type.components or 1), srcs[1], srcs[2])
 
@@ -183,6 +191,7 @@ _SPECIAL: Final[dict[str, Callable[[Builder, Type, list[Value]], Value]]] = {
     "all_equal": _comparison("==", "ball", "band"),
     "any_nequal": _comparison("!=", "bany", "bor"),
     **{name: _bit_function(name) for name in ("bitCount", "findLSB", "findMSB", "bitfieldReverse")},
+    **{name: _bitfield(name) for name in ("bitfieldExtract", "bitfieldInsert")},
     "csel": _select,
     "convert": _convert,
     "bitcast": lambda b, type, srcs: b.bitcast(srcs[0], type),

@@ -117,6 +117,8 @@ _ROWS: Final = [
     ("bitCount findLSB findMSB", "T T", "i8 i16 i64", "explicit_types"),
     ("bitCount findLSB findMSB", "X T", "u8 u16 u64", "explicit_types"),
     ("bitfieldReverse", "T T", "i8 i16 u8 u16", "explicit_types"),
+    *[(name, f"{fields} int{n}_t int{n}_t", f"i{n} u{n}", "explicit_types")
+      for name, fields in (("bitfieldExtract", "T T"), ("bitfieldInsert", "T T T")) for n in (8, 16)],
 
     ("floatBitsToInt", "T F", "i32", _ENCODING),
     ("floatBitsToUint", "T F", "u32", _ENCODING),

@@ -99,7 +99,7 @@ def conversion_cost(language: Language, source: Type, target: Type) -> int:
         gate = "explicit_types" if old is types.UINT and new is types.INT64 else ""
     if not language.has(gate) or (old.base, new.base, old.bit_size) == ("uint", "int", new.bit_size):
         return -1
-    if old.base == new.base and (new.bit_size == 32 or old is types.FLOAT):
+    if new is types.INT or (old.base == "float" and (new is types.FLOAT or old is types.FLOAT)):
         return _PROMOTION
     return _TO_DOUBLE if new.bit_size == 64 and (new is types.DOUBLE or old.base != new.base) else _CONVERSION
 
