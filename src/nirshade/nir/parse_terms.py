@@ -44,6 +44,7 @@ class TermParser:
         self.shader = shader
         self.structs: dict[str, StructType] = {}
         self.references: dict[str, ReferenceType] = {}
+        self.extents: dict[int, int] = {}  # the line where a type first names each specialization constant
         self.variables: dict[str, Variable] = {}
         self.functions: dict[str, Function] = {}
         self.lines: dict[object, int] = {}  # where each instruction and variable stands
@@ -88,7 +89,9 @@ class TermParser:
         if not tokens.accept("spec"):
             return count, -1
         tokens.expect("=")
-        return count, self._spec_number()
+        number = self._spec_number()
+        self.extents.setdefault(number, tokens.line)
+        return count, number
 
     def reference(self) -> ReferenceType:
         """It can be named before its `decl_ref`, as the members of a linked list need."""

@@ -32,6 +32,9 @@ def parse_shader(text: str, file: str = "<nir>") -> Shader:
         for spelling, reference in terms.references.items():
             if reference not in terms.shader.referents:
                 raise tokens.error(f"there is no decl_ref for {spelling}", terms.lines[reference])
+        for number, line in terms.extents.items():
+            if number >= len(terms.shader.spec_constants):
+                raise tokens.error(f"unknown specialization constant ${number}", line)
         validate(terms.shader)
     except InvalidIRError as error:
         raise tokens.error(str(error), terms.lines.get(error.culprit, 0)) from None

@@ -26,6 +26,7 @@ from nirshade.nir.validate import validate
 
 _CONVERSION: Final = re.compile(r"(bitcast_)?[fdiub]\d*2[fdiub]\d*")
 _ARITIES: Final = {"csel": 3, "vector_insert": 3, "construct": 0, "combine": 2, "vector_extract": 2}
+_ARITIES.update({"bitfieldExtract": 3, "bitfieldInsert": 4})
 _ARITIES.update({f"dot{packed}{form}EXT": 2 + bool(form) for packed in ("", "Packed4x8") for form in ("", "AccSat")})
 _BINARY: Final = ("*", "matrixCompMult", "dot", "^^", "all_equal", "any_nequal", "carry", "borrow", "imul_high")
 # A dump does not name its stage, but it declares these.
@@ -271,6 +272,8 @@ class _Reader(Terms):
             initializer.type is variable.type and (initializer.constant or variable.is_value or mode == "spec_constant")
         ):
             raise self.log.fatal(initializer.loc, f"expected a constant of type {variable.type}")
+        if (mode == "spec_constant" or "constant_id" in own) and (mode != "spec_constant" or initializer is None):
+            raise self.log.fatal(loc, "expected a spec_constant with its default")
         if self.is_mesa:
             self.from_mesa(variable)
         return variable

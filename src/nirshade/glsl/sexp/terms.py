@@ -99,7 +99,7 @@ class Terms(Syntax):
 
     def define_struct(self, item: Item) -> None:
         parts = item.items or []
-        if len(parts) < 4:
+        if len(parts) < 3:
             raise self.expected(item, "(struct (QUALIFIER...) NAME ((QUALIFIER...) TYPE MEMBER)...)")
         members: list[Member] = []
         for part in parts[3:]:
