@@ -15,7 +15,7 @@ from nirshade.glsl.parser.keywords import KEYWORDS, is_reserved
 from nirshade.glsl.parser.state import Parser
 from nirshade.glsl.parser.values import child, default_of, integer, number
 from nirshade.glsl.tokens import NAME, NUMBER, STRING, Token
-from nirshade.glsl.typenames import DOUBLES, SCALAR_GATES, TYPE_NAMES, VULKAN, named_type
+from nirshade.glsl.typenames import DOUBLES, SCALAR_GATES, TYPE_NAMES, VULKAN, is_unsized, named_type
 from nirshade.nir import types
 from nirshade.nir.types import ArrayType, Type
 
@@ -45,6 +45,8 @@ def parse_expression(p: Parser, is_needed: bool = True) -> ir.Rvalue:
         was_constant, value = value.constant is not None, parse_assignment(p)
         stays = was_constant and value.constant is not None and not p.language.has("120 es300")
         if is_needed and not stays and value.type is not types.VOID and not value.type.is_opaque:
+            if is_unsized(value.type):
+                operators.check_whole(p, value)
             value = p.snapshot(value)
     return value
 
@@ -186,7 +188,7 @@ def undeclared(p: Parser, token: Token, known: list[str], what: str = "declared"
     if text in p.suspects:
         return Rejected()
     p.suspects.add(text)
-    if text in KEYWORDS:
+    if text in KEYWORDS and not p.language.has(KEYWORDS[text][0]):
         return p.unavailable(token)
     if text in TYPE_NAMES and text not in p.symbols:
         return p.error(token, f"type '{text}' {p.language.lack(named_type(text)[1])}")

@@ -82,7 +82,7 @@ _ROWS: Final = [
     (" ".join([name for name in FORMATS if "64" not in name]), "format", IMAGES, "uniform", "variable", ""),
     ("xfb_buffer= xfb_stride=", "", ENHANCED, "out", "variable block member default", "vert tesc tese geom"),
     ("xfb_offset=", "", ENHANCED, "out", "variable block member", "vert tesc tese geom"),
-    ("stream=", "", "400 ARB_gpu_shader5", "out", "variable block member default", "geom"),
+    ("stream=", "", "400 ARB_gpu_shader5 KHR_vulkan_glsl", "out", "variable block member default", "geom"),
     ("origin_upper_left pixel_center_integer", "", "150 ARB_fragment_coord_conventions", "in", "variable", "frag"),
     ("depth_any depth_greater depth_less depth_unchanged", "depth", "420 ARB_conservative_depth EXT_conservative_depth",
      "out", "variable", "frag"),
@@ -163,11 +163,12 @@ def _latest(q: Qualified, rank: int) -> str:
 def _parse_layout(p: Parser, q: Qualified) -> None:
     p.expect("(")
     seen: list[str] = []
+    is_exact = p.language.is_es and not p.language.is_vulkan  # glslang never minds the case
     while not seen or p.accept(","):
         if p.token.kind != NAME:
             raise p.unexpected("a layout qualifier")
         token = p.advance()
-        name, value = token.text if p.language.is_es else token.text.lower(), None
+        name, value = token.text if is_exact else token.text.lower(), None
         if name not in _LAYOUTS:
             raise p.error(token, f"there is no layout qualifier '{token.text}'{suggestion(name, _LAYOUTS)}")
         if _LAYOUTS[name][0].has_value:

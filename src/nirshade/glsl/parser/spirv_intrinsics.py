@@ -35,6 +35,7 @@ _TYPES: Final = {
     "TypeRayQueryKHR": RAY_QUERY,
     "TypeAccelerationStructureKHR": types.ACCELERATION_STRUCTURE,
 }
+_HINTS: Final = ("CounterBuffer", "UniformId")
 # These shape a module or its control flow, which is the compiler's own work.
 _NOT_CALLABLE: Final = tuple(
     """Type Constant SpecConstant Variable Function Label Branch Switch Return Kill Unreachable Phi LoopMerge
@@ -103,6 +104,8 @@ class _Arguments:
         if at_type(p) and p.peek().text != "(":
             return parse_type_name(p)
         value = parse_assignment(p)
+        if self.keyword.text.endswith("_id") and (self.rest or self.id >= 0):
+            return 0  # any value can stand here, and none is kept
         if value.constant is None or value.type.components != 1 or value.type.bit_size > 32:
             raise p.error(value.loc, f"an operand of {self.keyword.text} must be a constant scalar")
         return value.constant.bits
@@ -123,9 +126,10 @@ def parse_qualifier(p: Parser, keyword: Token, own: ir.QualifierMap) -> str:
     word = keyword.text
     if word in ("spirv_by_reference", "spirv_literal"):
         return word
-    if word.endswith("_id"):
-        raise p.error(keyword, f"{word} is not supported: only literals can be operands here")
     given = _Arguments(p, keyword)
+    if word.endswith("_id"):
+        _by_id(given)
+        return word
     if word == "spirv_instruction":
         own[word], own["spirv_needs"] = _instruction(given), ",".join(given.needs) or None
         return word
@@ -141,6 +145,18 @@ def parse_qualifier(p: Parser, keyword: Token, own: ir.QualifierMap) -> str:
     else:
         _decorate(given, own)
     return word
+
+
+def _by_id(given: _Arguments) -> None:
+    """NIR's decorations and modes have no operands but literals, so none of these can be kept."""
+    p, keyword = given.p, given.keyword
+    if keyword.text == "spirv_decorate_id":
+        name = given.name_of(given.id, grammar.DECORATIONS, "decoration")
+    else:
+        name = given.name_of(given.id, grammar.EXECUTION_MODES, "execution mode")
+    if name not in _HINTS:
+        raise p.error(keyword, f"{keyword.text} does not support {name}")
+    p.log.warn(keyword, f"{name} is only a hint, and is left out")
 
 
 def _instruction(given: _Arguments) -> str:
@@ -175,6 +191,9 @@ def parse_type(p: Parser) -> Type:
         return types.vector("float" if name == "TypeFloat" else "int" if last else "uint", first)
     if name == "TypeVector" and isinstance(first, Type) and isinstance(last, int):
         return first.resized(last)
+    members = [types.Member(f"_{i}", type) for i, type in enumerate(rest) if isinstance(type, Type)]
+    if name == "TypeStruct" and len(members) == len(rest):
+        return types.struct("spirv_struct", members)
     is_address = name == "TypePointer" and first == grammar.STORAGE_CLASSES["PhysicalStorageBuffer"]
     if is_address and isinstance(last, Type) and last.components:
         reference = types.reference(f"{last.name}*")

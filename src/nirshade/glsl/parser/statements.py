@@ -362,7 +362,8 @@ def _switch(p: Parser, token: Token) -> ir.Switch:
             label = None
             _guarded(p)
     if label is not None:
-        report = p.log.error if p.language.is_opengl or p.language.is_es else p.log.warn
+        is_strict = p.language.is_opengl or (p.language.is_es and not p.language.is_vulkan)
+        report = p.log.error if is_strict else p.log.warn
         report(label, "the last label of a switch has no statement")
     p.pop_scope()
     p.body = outer

@@ -77,7 +77,7 @@ def check_type(p: Parser, name: Token, type: Type, mode: str, own: ir.QualifierM
         p.require(name, "410 ARB_vertex_attrib_64bit float64_types", f"{type} as {what}")
     is_interpolated = p.unit.stage == "frag" and mode == "shader_in"
     is_interpolated |= p.language.is_es and p.language.version == 300 and (p.unit.stage, mode) == ("vert", "shader_out")
-    if is_interpolated and (has_integers or is_wide) and not own.keys() & {"flat", "pervertexEXT", "perprimitiveEXT"}:
+    if is_interpolated and (has_integers or is_wide) and not own.keys() & {"flat", "pervertexEXT"}:
         p.error(name, f"'{name.text}' must be flat, since {type} cannot be interpolated")
     if "location_frac" in own:
         _check_component(p, name, element, own, is_member)

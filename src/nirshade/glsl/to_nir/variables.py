@@ -15,6 +15,7 @@ from nirshade.glsl.typenames import (
     SAMPLER_SHADOW,
     has_scalar,
     is_block,
+    named_type,
     with_element,
 )
 from nirshade.nir import ir as nir
@@ -80,6 +81,10 @@ class Globals:
         self.values: dict[ir.Variable, nir.Value] = {}
         self.members: dict[ir.Variable, int] = {}
         self.types: dict[Type, Type] = dict(_STAND_INS)
+        if unit.spirv_version >= (1, 6):  # where a buffer cannot be combined with a sampler
+            self.types |= {
+                named_type(f"{p}samplerBuffer")[0]: named_type(f"{p}textureBuffer")[0] for p in ("", "i", "u")
+            }
         self.constants: dict[nir.Constant, nir.Constant] = {}
         self.tables: dict[nir.Constant, nir.Variable] = {}
         self.has_vulkan_model = ir.VULKAN_MEMORY_MODEL in unit.layout
@@ -165,6 +170,8 @@ class Globals:
                 mode = modes.MEM_PUSH_CONST if "push_constant" in own else modes.MEM_UBO
             type = with_element(type, self._place(element, mode))
         elif variable.mode == "uniform":
+            if not self.unit.is_opengl:
+                own.pop("location", None)
             mode = modes.ATOMIC_COUNTER if element is ATOMIC_UINT else modes.UNIFORM
             if isinstance(element, ImageType) and element.kind == "image":
                 format, mode = str(own.get("format", "")), modes.IMAGE
