@@ -130,6 +130,12 @@ OTHER_CASES = {
         "AccessChain=2",
     ),
     "a copy of constant memory is read in place": ("frag", FRAGMENT, "vec4 t[8] = u; o = t[int(v.x)];", "Variable=0"),
+    "a struct changes its layout in one step": (
+        "comp",
+        "struct S { int x[2], n; }; layout(binding = 0) uniform U { S u; }; layout(binding = 1) buffer B { S b; };",
+        "S s = u; b = s;",
+        "CopyLogical=1 CompositeExtract=0",
+    ),
     "each vertex has its outputs": ("geom", GEOMETRY, "o = 1.0; EmitVertex(); o = 1.0; EmitVertex();", "Store=2"),
     "a patch is read after its barrier": (
         "tesc",
@@ -174,3 +180,11 @@ def test_a_tree_of_calls_stays_small():
     source = f"{HEAD}{FRAGMENT} float f0(float x) {{ return sin(x); }} {levels} void main() {{ o = vec4(f60(v.x)); }}"
     plain, small = (nirshade.compile(source, stage="frag", optimize=optimize).to_spirv() for optimize in (False, True))
     assert len(check_valid(small)) < 3 * len(plain)
+
+
+def test_a_function_that_takes_a_counter_is_always_inlined():
+    source = f"""#version 450
+        layout(binding = 0) uniform atomic_uint counter; out float o;
+        int g(atomic_uint c) {{ int x = int(atomicCounterIncrement(c)); {LONG} return x; }}
+        void main() {{ o = g(counter) + g(counter) * g(counter); }}"""
+    check_valid(nirshade.compile(source, stage="frag").to_spirv())

@@ -10,6 +10,7 @@ from nirshade.nir.builder import Builder
 from nirshade.nir.ir import NON_UNIFORM, Constant, Instr, Shader, Undef, Value, made_by
 from nirshade.nir.op import OPS, Op
 from nirshade.nir.structure import BITCAST, COMPOSITE, COPY_LOGICAL, DEREF_CAST, EXTRACT, INSERT, MOV, SWIZZLE, VEC
+from nirshade.nir.types import Type
 from nirshade.nir.walk import rewrite
 
 _MAX_CHAIN: Final = 64  # inserts to look back through, which keeps long chains linear
@@ -128,20 +129,26 @@ def _insert(b: Builder, instr: Instr) -> Value | None:
     return None
 
 
-def _composite(b: Builder, instr: Instr) -> Value | None:
-    """A composite that only puts back together what was taken apart is the original."""
-    first = made_by(instr.srcs[0], EXTRACT) if instr.srcs else None
+def taken_apart(parts: list[Value]) -> tuple[Value, tuple[int, ...], Type] | None:
+    """The value, and the path and type within it, of which these are the first children in order."""
+    first = made_by(parts[0], EXTRACT) if parts else None
     if first is None:
         return None
     whole, prefix = first.srcs[0], first.indices[:-1]
-    for i, src in enumerate(instr.srcs):
+    for i, src in enumerate(parts):
         part = made_by(src, EXTRACT)
         if part is None or part.srcs[0] is not whole or part.indices != (*prefix, i):
             return None
     type = whole.type
     for index in prefix:
         type = type.child(index)
-    return b.extract(whole, *prefix) if type is instr.type else None
+    return whole, prefix, type
+
+
+def _composite(b: Builder, instr: Instr) -> Value | None:
+    """A composite that only puts back together what was taken apart is the original."""
+    found = taken_apart(instr.srcs)
+    return b.extract(found[0], *found[1]) if found is not None and found[2] is instr.type else None
 
 
 def _select(b: Builder, instr: Instr) -> Value | None:

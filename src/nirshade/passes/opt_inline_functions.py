@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirshade.nir.ir import Call, Function, Shader
+from nirshade.nir.builder import non_uniform
+from nirshade.nir.ir import Call, Function, Instr, Shader, Value
 from nirshade.nir.types import PointerType
 from nirshade.nir.walk import Sweep
 from nirshade.passes.cost import Trial, code_size
@@ -24,7 +25,18 @@ def opt_inline_functions(shader: Shader) -> bool:
     return inline_chosen(shader, lambda function, calls: _is_worthwhile(shader, function, calls))
 
 
+def _cannot_be_passed(argument: Value) -> bool:
+    """Plain SPIR-V passes a pointer only to a handle, or to a whole variable that is not in a buffer."""
+    if not isinstance(argument.type, PointerType):
+        return False
+    if argument.pointee.is_opaque:
+        return bool(non_uniform(argument))  # which the callee would not know
+    return isinstance(argument, Instr) or argument.mode.is_interface
+
+
 def _is_worthwhile(shader: Shader, function: Function, calls: list[Call]) -> bool:
+    if any([_cannot_be_passed(argument) for call in calls for argument in call.srcs]):
+        return True
     per_call = 1 + _BY_POINTER * sum([isinstance(param.type, PointerType) for param in function.params])
     budget = _FRAME + len(function.params) + per_call * len(calls) + _SLACK
     if function.hints & INLINE or code_size(function.body.instrs) * (len(calls) - 1) <= budget:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirshade.nir import structure
+from nirshade.nir import structure, types
 from nirshade.nir.intrinsics import LOAD_DEREF
-from nirshade.nir.ir import NON_UNIFORM, Function, Instr, Shader, Value
+from nirshade.nir.ir import NON_UNIFORM, Function, Instr, Shader, Value, made_by
 from nirshade.nir.walk import sole_users
 from nirshade.passes.opt_algebraic import apply_late_rules
+from nirshade.passes.opt_copy_prop import taken_apart
 from nirshade.passes.opt_cse import is_plain_access
 from nirshade.passes.simplify import Resimplify
 
@@ -64,7 +65,19 @@ class Shrink(Resimplify):
             source = instr.srcs[0]
             if isinstance(source, Instr) and source in self.sole_users and source.op.name in _ANY_SIGN:
                 return self.b.emit(source.op, instr.type, list(source.srcs), (), source.flags)
+        elif op is structure.COMPOSITE and instr.type.depth and self.b.shader.spirv_version >= (1, 4):
+            return self.copy_whole(instr)
         return apply_late_rules(self.b, instr)
+
+    def copy_whole(self, instr: Instr) -> Value | None:
+        """A struct or array that is put together from the parts of one with another layout is a logical copy."""
+        copies = [made_by(src, structure.COPY_LOGICAL) for src in instr.srcs]
+        found = taken_apart([copy.srcs[0] if copy else src for copy, src in zip(copies, instr.srcs, strict=True)])
+        if found is None or type(found[2]) is not type(instr.type) or found[2].count != instr.type.count:
+            return None
+        if types.has_spec_length(found[2]) or types.has_spec_length(instr.type):
+            return None
+        return self.b.emit(structure.COPY_LOGICAL, instr.type, [self.b.extract(found[0], *found[1])])
 
     def take_part(self, whole: Instr, user: Instr) -> None:
         """Gives the one user of a value what it wants, in one step. The value is left for opt_dce."""
