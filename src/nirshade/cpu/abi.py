@@ -73,7 +73,12 @@ LEVEL_ADDRESSES: Final = 15  # if any image in the slot has levels
 
 # The words of the control block, which all threads of a dispatch share. A work item is a workgroup, or with `by_rows`
 # one gang. Items are numbered along x, then y, then z, and a thread claims CHUNK of them at a time.
-NEXT_ITEM, ITEMS, CHUNK, ITEMS_X, ITEMS_Y, CANCELLED = range(6)
+NEXT_ITEM: Final = 0
+ITEMS: Final = 1
+CHUNK: Final = 2
+ITEMS_X: Final = 3
+ITEMS_Y: Final = 4
+CANCELLED: Final = 5
 
 _RESOURCE_MODES: Final = (modes.MEM_UBO, modes.MEM_SSBO, modes.MEM_PUSH_CONST, modes.UNIFORM, modes.IMAGE)
 

@@ -24,15 +24,15 @@ SPACE: Final = Index("space", ("input", "constant", "shared", "scratch", "counte
 LANE: Final = _row("load_lane", "-> u32x1", PURE, Index("count"))
 GANG: Final = _row("load_gang", "-> u32x1", PURE, Index("count"))  # within the work item
 WORK_ITEM: Final = _row("load_work_item", "-> u32x1", PURE, Index("axis"))
-BASE: Final = _row("load_base_ptr", "-> u64x1", PURE, SPACE)
+BASE: Final[Op] = _row("load_base_ptr", "-> u64x1", PURE, SPACE)
 
 # Each starts with a base address, a byte offset, and whether that is in bounds. If not, it reads 0 or does nothing.
 LOAD: Final = _row("load_memory", "u64x1 u?x1 bx1 -> *", CAN_ELIMINATE)
-LOAD_CONSTANT: Final = _row("load_constant_memory", "u64x1 u?x1 bx1 -> *", CAN_ELIMINATE | CAN_REORDER)
+LOAD_CONSTANT: Final[Op] = _row("load_constant_memory", "u64x1 u?x1 bx1 -> *", CAN_ELIMINATE | CAN_REORDER)
 # Two more of constant memory. One has small code rather than fast. The other must be in bounds unless it is uniform.
-LOAD_RARELY: Final = _row("load_memory_rarely", "u64x1 u?x1 bx1 -> *", CAN_ELIMINATE | CAN_REORDER)
-LOAD_PAIR: Final = _row("load_pair", "u64x1 u?x1 bx1 -> u?x2", CAN_ELIMINATE | CAN_REORDER)
-LOAD_INPUT: Final = _row("load_kernel_input", "-> u?x1", PURE, Index("word"))
+LOAD_RARELY: Final[Op] = _row("load_memory_rarely", "u64x1 u?x1 bx1 -> *", CAN_ELIMINATE | CAN_REORDER)
+LOAD_PAIR: Final[Op] = _row("load_pair", "u64x1 u?x1 bx1 -> u?x2", CAN_ELIMINATE | CAN_REORDER)
+LOAD_INPUT: Final[Op] = _row("load_kernel_input", "-> u?x1", PURE, Index("word"))
 STORE: Final = _row("store_memory", "u64x1 u?x1 bx1 * ...", 0)  # consecutive scalars
 ATOMIC: Final = _row("memory_atomic", "u64x1 u?x1 bx1 ... -> *", 0, intrinsics.ATOMIC_OP)
 FENCE: Final = _row("fence", "", 0)
@@ -40,7 +40,7 @@ BARRIER: Final = _row("gang_barrier", "", 0)
 
 # ALU instructions compute in every lane, active or not, so these are enough for all subgroup operations.
 BALLOT: Final = _row("ballot_lanes", "bx1 -> u64x1", CAN_ELIMINATE)
-ANY_LANE: Final = _row("any_lane", "bx1 -> bx1", CAN_ELIMINATE)  # cheaper than a ballot
+ANY_LANE: Final[Op] = _row("any_lane", "bx1 -> bx1", CAN_ELIMINATE)  # cheaper than a ballot
 SET_INACTIVE: Final = _row("set_inactive", "* * -> *", CAN_ELIMINATE)
 READ_LANE: Final = _row("read_lane", "* u32x1 -> *", CAN_ELIMINATE)  # the lane must exist
 

@@ -318,14 +318,14 @@ def has_spec_length(type: Type) -> bool:
     return isinstance(type, ArrayType) and type.spec >= 0
 
 
-VOID: Final = Type("void")
+VOID: Final[Type] = Type("void")
 STRING: Final = Type("string")
-SAMPLER: Final = Type("sampler")
+SAMPLER: Final[Type] = Type("sampler")
 SAMPLER.is_opaque = True
-ACCELERATION_STRUCTURE: Final = Type("accelerationStructureEXT")
+ACCELERATION_STRUCTURE: Final[Type] = Type("accelerationStructureEXT")
 ACCELERATION_STRUCTURE.is_opaque = True
-RAY_QUERY: Final = Type("rayQueryEXT")  # the state of a variable that only foreign instructions use
-BOOL: Final = vector("bool", 1)
+RAY_QUERY: Final[Type] = Type("rayQueryEXT")  # the state of a variable that only foreign instructions use
+BOOL: Final[Type] = vector("bool", 1)
 INT: Final = vector("int", 32)
 UINT: Final = vector("uint", 32)
 INT64: Final = vector("int", 64)

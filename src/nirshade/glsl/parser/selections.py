@@ -127,7 +127,8 @@ def length(p: Parser, base: ir.Rvalue, name: Token) -> ir.Rvalue:
         return number(p, name, types.INT, type.count)
     if ir.followed(base) is not None:
         raise p.error(name, "a reference does not know the length of its array")
-    is_sized_later = ir.storage(base) not in ("", *ir.VARYING_MODES) and not types.without_arrays(type).is_opaque
+    storage = ir.storage(base)
+    is_sized_later = storage != "" and storage not in ir.VARYING_MODES and not type.is_opaque
     if not _is_runtime_array(base) and not (is_sized_later and p.language.has("430 ARB_shader_storage_buffer_object")):
         raise p.error(name, "the array has no size yet")
     return expression(p, name, types.INT, "unsized_array_length", [base])
