@@ -1,6 +1,6 @@
 """What NIR's ALU operations mean, as Z3 terms. This is written apart from the folder, and a test compares the two.
 
-Only primitives have a meaning here. `Expanded` takes every other operation down to those, by NIR's own expansions.
+Only primitives have a meaning here. Every other operation is taken down to those by NIR's own expansions.
 """
 
 import z3
@@ -8,7 +8,7 @@ import z3
 from nirshade.nir import structure
 from nirshade.nir.builder import Builder
 from nirshade.nir.expand import expand, per_child
-from nirshade.nir.ir import Constant, Instr
+from nirshade.nir.ir import Constant
 from nirshade.nir.op import AluOp
 
 NEAREST = z3.RNE()
@@ -95,15 +95,6 @@ MEANINGS = {
 }
 
 
-class Expanded(Builder):
-    def insert(self, instr):
-        if instr.op.name in MEANINGS and not instr.type.count:
-            return instr
-        is_by_component = instr.type.count and (isinstance(instr.op, AluOp) or instr.op is structure.BITCAST)
-        has_meaning = instr.op.name in MEANINGS
-        return (None if has_meaning else expand(self, instr)) or (per_child(self, instr) if is_by_component else instr)
-
-
 def unknown(name, type):
     """A variable of this type, as a term or as nested lists of terms."""
     if type.count:
@@ -128,8 +119,11 @@ def _term(b, value, known):
             return z3.BoolVal(bool(value.bits))
         bits = z3.BitVecVal(value.bits, value.type.bit_size)
         return z3.simplify(z3.fpBVToFP(bits, FLOATS[bits.size()])) if value.type.base == "float" else bits
-    lowered = Expanded(b.shader).insert(Instr(value.op, value.type, list(value.srcs), value.indices))
-    if not isinstance(lowered, Instr) or (lowered.op, lowered.srcs) != (value.op, value.srcs):
+    scratch = Builder(b.shader)
+    lowered = None if value.op.name in MEANINGS else expand(scratch, value)
+    if lowered is None and value.type.count and (isinstance(value.op, AluOp) or value.op is structure.BITCAST):
+        lowered = per_child(scratch, value)
+    if lowered is not None:
         return term(b, lowered, known)
     srcs = [term(b, src, known) for src in value.srcs]
     if value.op is structure.EXTRACT:

@@ -41,7 +41,7 @@ def passing_values(test, type):
     return [
         bits
         for bits in sorted({*candidates, *edge_values(type)})
-        if bits < 1 << type.bit_size and test(shader.scalar(type, bits), None)
+        if bits < 1 << type.bit_size and test(shader.scalar(type, bits), Instr(OPS["mov"], type, []))
     ]
 
 

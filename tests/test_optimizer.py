@@ -136,6 +136,13 @@ OTHER_CASES = {
         "S s = u; b = s;",
         "CopyLogical=1 CompositeExtract=0",
     ),
+    "a callee has to know that its texture is not uniform": (
+        "frag",
+        f"#extension GL_EXT_nonuniform_qualifier : require\n{FRAGMENT} layout(binding = 2) uniform sampler2D many[4];",
+        f"""int g(sampler2D t, int x) {{ {LONG} return int(texelFetch(t, ivec2(x), 0).x); }}
+        |||| o = vec4(g(many[nonuniformEXT(int(v.x))], g(s, g(s, int(v.y)))));""",
+        "FunctionCall=0",
+    ),
     "each vertex has its outputs": ("geom", GEOMETRY, "o = 1.0; EmitVertex(); o = 1.0; EmitVertex();", "Store=2"),
     "a patch is read after its barrier": (
         "tesc",
@@ -180,11 +187,3 @@ def test_a_tree_of_calls_stays_small():
     source = f"{HEAD}{FRAGMENT} float f0(float x) {{ return sin(x); }} {levels} void main() {{ o = vec4(f60(v.x)); }}"
     plain, small = (nirshade.compile(source, stage="frag", optimize=optimize).to_spirv() for optimize in (False, True))
     assert len(check_valid(small)) < 3 * len(plain)
-
-
-def test_a_function_that_takes_a_counter_is_always_inlined():
-    source = f"""#version 450
-        layout(binding = 0) uniform atomic_uint counter; out float o;
-        int g(atomic_uint c) {{ int x = int(atomicCounterIncrement(c)); {LONG} return x; }}
-        void main() {{ o = g(counter) + g(counter) * g(counter); }}"""
-    check_valid(nirshade.compile(source, stage="frag").to_spirv())

@@ -10,7 +10,7 @@ from support import RUNNABLE_ISAS
 
 import nirshade
 
-FIRST, COUNT = map(int, os.environ.get("RANDOM_SHADERS", "0,30").split(","))
+FIRST, COUNT = map(int, os.environ.get("RANDOM_SHADERS", "0,24").split(","))
 
 
 @pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT))

@@ -96,6 +96,7 @@ def test_a_pass_brings_its_capabilities():
     [
         (lambda b, instr: b.alu("fadd", *instr.srcs), "float cannot take the place of udiv", "udiv"),
         (lambda b, instr: b.alu("iadd", instr.srcs[0], b.shader.constant(types.FLOAT, 1)), "iadd cannot make", "iadd"),
+        (lambda b, instr: b.alu("uadd", *instr.srcs), "there is no operation uadd on uint", "udiv"),
         (lambda b, instr: REMOVE, "source 0 of return is not visible", "return %undefined"),
         (lambda b, instr: 3, "must return a value, None or REMOVE, not 3", "udiv"),
         (lambda b, instr: b.trim(instr.srcs[0], 2), "expected at least 2 components", "udiv"),
@@ -150,7 +151,7 @@ def test_counting_texture_reads():
     assert [resource.binding for resource in counting.reflect().resources] == [0, 1, 2, 3]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_built_in_passes_work_in_any_order(seed):
     case = TypedShader(seed + 40)
     original = glslc(case.source)

@@ -51,7 +51,9 @@ class Builder:
         return self.insert(Instr(op, type, srcs, indices, flags | self.flags if op.kind == "alu" else flags, self.loc))
 
     def alu(self, name: str, *srcs: Value) -> Value:
-        op = OPS[name]
+        op = OPS.get(name)
+        if op is None:
+            raise InvalidIRError(f"there is no operation {name or 'like that'} on {srcs[0].type}")
         return self.emit(op, result_type(op, list(srcs)), list(srcs))
 
     def uint(self, number: int) -> Value:
