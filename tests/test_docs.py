@@ -84,3 +84,19 @@ def test_the_nir_example():
 def test_the_demo():
     subprocess.run([sys.executable, "examples/demo.py"], check=True, capture_output=True)
     assert is_the_readmes_picture("build/orbits.png")
+
+
+def test_the_contributing_page_quotes_the_source():
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "src").rglob("*.py"))
+    lines = "".join(snippets("docs/contributing.md", "python")).splitlines()
+    assert lines
+    assert [line for line in lines if line not in source] == []
+
+
+def test_links():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^#)]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M) if anchor else [""]
+            assert anchor in [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings], page.name
