@@ -94,6 +94,12 @@ def test_a_trace_has_values_of_every_kind():
     assert (values["h"].tolist(), values["h"].dtype, values["b"]) == ([2, 0.5], np.float16, -2)
 
 
+def test_a_call_initializes_only_the_globals_that_it_needs():
+    library = "uniform float a, b; float x = a, y = b, z = x + 1.0;\nfloat f() { return z; }"
+    steps = nirshade.compile(library).function("f").trace(a=2).steps
+    assert [step.values for step in steps] == [{"x": 2, "z": 3}, {"return": 3}]
+
+
 def test_a_long_trace_is_cut_short(monkeypatch):
     monkeypatch.setattr("nirshade.debug.events.CAPACITY", 100)
     trace = nirshade.compile("#version 450\nvoid f(int n) { while (n > 0) n--; }").function("f").trace(1000)

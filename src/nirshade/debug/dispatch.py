@@ -27,7 +27,10 @@ class Programs:
         self._optimize = optimize
         self._built: dict[Request, tuple[Instrumented, Program]] = {}
 
-    def get(self, request: Request) -> tuple[Instrumented, Program]:
+    def get(self, request: Request, resources: Mapping[Any, Any]) -> tuple[Instrumented, Program]:
+        return self._get(request.with_aliases(self._get(request)[1].interface, resources))
+
+    def _get(self, request: Request) -> tuple[Instrumented, Program]:
         if request not in self._built:
             shader = Instrumented(request, *self._arguments)
             with compiling:
@@ -38,8 +41,7 @@ class Programs:
         self, groups: Any, resources: Mapping[Any, Any], sanitize: Sanitize, trace: Any, *options: Any
     ) -> Trace | None:
         """`options` are those of `Program.dispatch`."""
-        request = Request.of(sanitize, trace is not None)
-        shader, program = self.get(request.with_aliases(self.get(request)[1].interface, resources))
+        shader, program = self.get(Request.of(sanitize, trace is not None), resources)
         grid = Grid("invocation", program.group_counts(groups), tuple(program.launch.size))
         with Session() as session:
             hidden = session.hidden(shader, program.interface, resources, grid, trace)

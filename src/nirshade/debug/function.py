@@ -116,7 +116,7 @@ class Function:
         varying = batch.bind(shape, bound)
 
         wrapping = Wrapping(signature, tuple(sorted(given + missing)), outputs, varying, tuple(batch.wide), widens)
-        shader, program = owner.programs(wrapping).get(Request.of(sanitize, traced is not None))
+        shader, program = owner.programs(wrapping).get(Request.of(sanitize, traced is not None), bound)
         used = {resource.name for resource in program.interface.resources if resource.is_used}
         for i in [i for i in missing if f"gl_Global{i}" in used]:
             raise ResourceError(

@@ -20,10 +20,11 @@ from nirshade.nir.builder import Builder
 from nirshade.nir.clone import Cloner
 from nirshade.nir.expr import Expr
 from nirshade.nir.flow import when
-from nirshade.nir.ir import Call, Construct, EntryPoint, Function, Instr, Loop, Shader, Value, Variable
+from nirshade.nir.ir import Call, Construct, EntryPoint, Function, Instr, Loop, Shader, Value, Variable, deref_root
+from nirshade.nir.op import CAN_ELIMINATE
 from nirshade.nir.qualifiers import Qualifiers
 from nirshade.nir.types import Type
-from nirshade.nir.walk import call_order, instructions, rewrite
+from nirshade.nir.walk import call_order, instructions, rewrite, used_variables
 from nirshade.passes.specialize import specialize
 
 INPUT_MODES = (modes.SHADER_IN, modes.SYSTEM_VALUE)
@@ -54,6 +55,7 @@ def wrap_function(shader: Shader, wrapping: Wrapping) -> Shader:
     specialize(shader, {}, freeze=True)
     callee, variables = shader.functions[wrapping.signature.number], list(shader.variables)
     setup = _initializers(shader)
+    _prune(setup, used_variables([callee]), {variables[i] for i in wrapping.globals})
     shader.functions = call_order([callee, setup])
     _make_private(shader)
     _remove_neighbours(shader)
@@ -73,12 +75,9 @@ def wrap_function(shader: Shader, wrapping: Wrapping) -> Shader:
         type = plain_type(value.type)
         b.store(element(hidden_buffer(shader, name, type), index), convert(b, value, type))
 
-    given = {variables[i]: load(f"gl_Global{i}", variables[i].pointee) for i in wrapping.globals}
-    for variable, value in given.items():  # the initializers may need them
-        b.store(variable, value)
+    for i in wrapping.globals:
+        b.store(variables[i], load(f"gl_Global{i}", variables[i].pointee))
     b.insert(Call(setup, []))
-    for variable, value in given.items():
-        b.store(variable, value)
     arguments: list[Value] = []
     for i, (param, declared) in enumerate(zip(callee.params, wrapping.signature.parameters, strict=True)):
         if not isinstance(param.type, types.PointerType):
@@ -126,6 +125,28 @@ def _initializers(shader: Shader) -> Function:
     Cloner(b).copy_all(body[:end])
     b.jump(structure.RETURN)
     return setup
+
+
+def _prune(setup: Function, needed: set[Variable], given: set[Variable]) -> None:
+    """Even a trace should not ask for the uniforms of a global that the function has no use for."""
+    live: set[Value] = set(needed)
+    kept: list[Instr] = []
+    for instr in reversed(setup.body.instrs):
+        is_initializer = instr.op is intrinsics.STORE_DEREF and instr.srcs[0].mode is modes.SHADER_TEMP
+        if is_initializer and (deref_root(instr.srcs[0]) not in live or instr.srcs[0] in given):
+            continue
+        if instr in live or not instr.op.properties & CAN_ELIMINATE:
+            kept.append(instr)
+            inner = (
+                [one for region in instr.regions for one in instructions(region)]
+                if isinstance(instr, Construct)
+                else []
+            )
+            for one in [instr, *inner]:
+                live.update(
+                    one.srcs, map(deref_root, one.srcs), used_variables([one.callee]) if isinstance(one, Call) else ()
+                )
+    setup.body.instrs = kept[::-1]
 
 
 def _make_private(shader: Shader) -> None:
