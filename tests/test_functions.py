@@ -1,5 +1,7 @@
 """`Shader.function`"""
 
+import pickle
+
 import numpy as np
 import pytest
 from references import glslc
@@ -127,6 +129,15 @@ def test_shadertoys_uniforms_are_declared():
     main = toy.function("mainImage", iTime=3, iResolution=[2, 8, 1])
     assert main([1, 2]).tolist() == [0.5, 0.25, 3, 1]
     assert [step.line for step in main.trace([1, 2]).steps] == [1, 2]
+
+
+def test_a_function_can_be_pickled():
+    assert pickle.loads(pickle.dumps(nirshade.compile(LIBRARY).function("lit", sun=[1, 2, 3])))([0, 1, 0]) == 8
+
+
+def test_an_unwritten_result_is_reported_at_the_functions_end():
+    with pytest.raises(nirshade.SanitizerError, match=r"<glsl>:2:\d+: error: uninitialized: b.y has not been written"):
+        nirshade.compile("void f(float a, out vec2 b) {\nb.x = a; }").function("f")(1, sanitize=True)
 
 
 def test_main_gives_the_outputs():

@@ -121,6 +121,8 @@ class _Uninitialized(Shadows):
 
     def arrive(self, shadow: Expr, what: str, places: list[Place], which: Expr) -> None:
         origins = self.origins
+        if not places[0].function and not places[0].line:  # a called function's wrapper, so its end stands in
+            places = [place for place in self.p.places.values() if place.line and not place.caller][-1:] or places
 
         def describe(run: Run, code: Any, which: Any) -> Finding:
             origin, place = origins[code], places[which]

@@ -9,17 +9,33 @@ import functools
 import re
 from collections import Counter
 
+from nirshade.cpu.lower_large_arrays import lower_large_arrays
 from nirshade.debug.findings import Place
+from nirshade.debug.words import is_small
 from nirshade.glsl.tokens import Token
 from nirshade.nir import intrinsics, modes, structure, types
-from nirshade.nir.ir import Call, Construct, Function, Instr, Jump, Location, Region, Shader, Undef, Value, Variable
+from nirshade.nir.ir import (
+    Call,
+    Construct,
+    Function,
+    Instr,
+    Jump,
+    Location,
+    Param,
+    Region,
+    Shader,
+    Undef,
+    Value,
+    Variable,
+)
 from nirshade.nir.op import Op
-from nirshade.nir.walk import call_order, instructions
+from nirshade.nir.walk import call_order, instructions, with_phis
 from nirshade.passes.inline_functions import inline_functions
 from nirshade.passes.lower_returns import lower_returns
+from nirshade.passes.lower_variable_initializers import lower_variable_initializers
 
 # These mark the calls while they are inlined, and then become movs that nothing uses.
-_ENTER, _LEAVE, _RESULT = (Op("intrinsic", name, "*", 0, "", None) for name in ("enter", "leave", "result"))
+_ENTER, _LEAVE, _RESULT = (Op("alu", name, "*", 0, "", None) for name in ("enter", "leave", "result"))
 
 
 def function_name(function: Function) -> str:
@@ -68,10 +84,14 @@ class Flattened:
         self._declare(self.function, private)
         inline_functions(shader, always=True)
         lower_returns(shader)
+        self._split_copies()
         self._locate(functions)
 
     def _declare(self, function: Function, variables: list[Variable]) -> None:
-        declared = {instr.srcs[0] for instr in instructions(function.body) if is_declaration(instr)}
+        """Not the copy of a large parameter, whose store has to follow the caller's load to become a loop."""
+        stores = [instr for instr in instructions(function.body) if instr.op is intrinsics.STORE_DEREF]
+        copies = [store for store in stores if isinstance(store.srcs[1], Param) and not is_small(store.srcs[1].type)]
+        declared = {store.srcs[0] for store in [*filter(is_declaration, stores), *copies]}
         function.body.instrs[:0] = [
             Instr(intrinsics.STORE_DEREF, types.VOID, [variable, self.shader.undef(variable.pointee)])
             for variable in variables
@@ -96,6 +116,14 @@ class Flattened:
                     region.instrs.append(Instr(_RESULT, value.type, [value], (), 0, instr.loc))
                     instr.loc = None
                 region.instrs.append(instr)
+
+    def _split_copies(self) -> None:
+        """A copy of a large array becomes a loop now, or it would be checked an element at a time in straight code."""
+        lower_variable_initializers(self.shader)
+        if lower_large_arrays(self.shader):
+            used = {src for instr in with_phis(self.function.body) for src in instr.srcs}
+            for region in regions(self.function.body):
+                region.instrs = [one for one in region.instrs if one.op is not intrinsics.LOAD_DEREF or one in used]
 
     def _locate(self, functions: list[Function]) -> None:
         """A callee's code lies between its marks, in the order of the text."""

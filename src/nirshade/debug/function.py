@@ -42,6 +42,9 @@ class Functions:
         self.names = {i: v.name or types.without_arrays(v.pointee).name for i, v in self.globals.items()}
         self._built: dict[Wrapping, Programs] = {}
 
+    def __reduce__(self) -> tuple[type[Functions], tuple[Source, bool]]:
+        return Functions, (self.source, self.optimize)
+
     def programs(self, wrapping: Wrapping) -> Programs:
         if wrapping not in self._built:
             wrap = functools.partial(wrap_function, wrapping=wrapping)
@@ -54,6 +57,7 @@ class Function:
 
     def __init__(self, owner: Functions, name: str, defaults: dict[str, Any]) -> None:
         self._owner = owner
+        self._name = name
         self._defaults = defaults
         with compiling:
             self._signatures = find_signatures(owner.shader, name, owner.source.translation is not None)
@@ -67,6 +71,9 @@ class Function:
         used = used_variables([function]) if is_silent else set()
         outputs = [i for i, v in self._owner.globals.items() if v.mode is modes.SHADER_OUT and v in used]
         return tuple(outputs), discards(function)
+
+    def __reduce__(self) -> tuple[type[Function], tuple[Functions, str, dict[str, Any]]]:
+        return Function, (self._owner, self._name, self._defaults)
 
     def __repr__(self) -> str:
         return f"<nirshade function {'; '.join(map(str, self._signatures))}>"
@@ -104,7 +111,7 @@ class Function:
         places = [i for i, parameter in enumerate(signature.parameters) if parameter.is_in]
         for i, parameter, value in zip(places, signature.inputs, values, strict=True):
             if parameter.type.is_opaque:
-                bound[f"gl_Argument{i}"] = value
+                bound[signature.resource(i)] = value
             else:
                 batch.add(f"gl_Argument{i}", parameter.name or f"argument {i + 1}", parameter.type, value)
         given = [i for i, name in owner.names.items() if name in bound]

@@ -33,6 +33,10 @@ class Signature(NamedTuple):
     def inputs(self) -> list[Parameter]:
         return [parameter for parameter in self.parameters if parameter.is_in]
 
+    def resource(self, place: int) -> str:
+        """The name that a texture or an image is bound under, as an argument."""
+        return f"{self.name}:{self.parameters[place].name or place}"
+
     def __str__(self) -> str:
         shown = [f"{('in' * p.is_in + 'out ') * p.is_out}{p.type} {p.name}".rstrip() for p in self.parameters]
         return f"{self.result} {self.name}({', '.join(shown)})"

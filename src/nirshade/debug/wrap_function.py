@@ -84,7 +84,9 @@ def wrap_function(shader: Shader, wrapping: Wrapping) -> Shader:
             arguments.append(load(f"gl_Argument{i}", param.type))
             continue
         is_local = param.mode is modes.FUNCTION_TEMP
-        arguments.append(made := Variable(param.name if is_local else f"gl_Argument{i}", param.mode, param.pointee))
+        arguments.append(
+            made := Variable(param.name if is_local else wrapping.signature.resource(i), param.mode, param.pointee)
+        )
         (main.locals if is_local else shader.variables).append(made)
         if declared.is_in and not param.pointee.is_opaque:
             b.store(made, load(f"gl_Argument{i}", param.pointee))
