@@ -173,6 +173,18 @@ def test_a_small_unsigned_integer_is_promoted_to_int():
     assert integer_kernel("bitfieldExtract(a_i, 4, 4)", a, a, np.zeros(64, "i4")) == [-1] * 64
 
 
+@both_forms
+def test_storing_a_small_constant_needs_no_arithmetic_capability(optimize):
+    text = """layout(binding = 0) buffer B { float16_t h; int16_t s; u8vec2 v; };
+    void main() { h = float16_t(-1.5); s = int16_t(-4); v = u8vec2(uvec2(1, 200)); }"""
+    source = with_extensions("EXT_shader_8bit_storage EXT_shader_16bit_storage", text)
+    shader = nirshade.compile(source, stage="comp", optimize=optimize)
+    assert not re.search("Capability (Float16|Int16|Int8)", disassemble(check_valid(shader.to_spirv())))
+    block = np.zeros(1, shader.dtype("B"))
+    shader.dispatch(1, {"B": block})
+    assert (block["h"][0], block["s"][0], block["v"][0].tolist()) == (-1.5, -4, [1, 200])
+
+
 QUERY = "uniform accelerationStructureEXT s; void main() { rayQueryEXT q; rayQueryTerminateEXT(q); }"
 
 

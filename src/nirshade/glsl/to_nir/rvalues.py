@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Container
 from typing import Final
 
@@ -152,6 +153,8 @@ class Rvalues:
     def store(self, pointer: Value, value: Value, mask: tuple[int, ...] = ()) -> None:
         b, type = self.b, pointer.pointee
         if not mask or len(mask) == type.components:
+            if isinstance(value, nir.Constant) and type.bit_size in (8, 16) and pointer.mode not in _PRIVATE:
+                value = _narrowed(b, value)
             b.store(pointer, relayout(b, value, type), self.accesses.get(pointer, 0))
         elif len(mask) > 1 and pointer.mode in _PRIVATE:
             picks = tuple([type.count + mask.index(i) if i in mask else i for i in range(type.count)])
@@ -229,3 +232,12 @@ def _flags(node: ir.Rvalue) -> int:
     """What the declaration of a place says of the values that are loaded from it."""
     own = ir.declared(node)
     return MEDIUMP * ("mediump" in own) | NON_UNIFORM * ("nonuniformEXT" in own) if own else 0
+
+
+def _narrowed(b: Builder, small: nir.Constant) -> Value:
+    """A device that can only store small types can have no constant of them, so it is made from one of 32 bits."""
+    if not small.type.components or any([math.isnan(part.number) for part in small.components]):
+        return small
+    wide = small.type.rebased(small.type.base, 32)
+    parts = [b.shader.constant(wide.scalar, part.number) for part in small.components]
+    return apply(b, "convert", small.type, [b.shader.composite(wide, parts) if wide.count else parts[0]])
