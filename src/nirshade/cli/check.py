@@ -9,6 +9,8 @@ import sys
 import nirshade
 from nirshade.cli.common import add_source_arguments, source_options
 from nirshade.cli.output import report
+from nirshade.files import read_bytes
+from nirshade.limits import FILE_BYTES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,9 +33,8 @@ def _check(name: str, options: argparse.Namespace) -> list[nirshade.Diagnostic]:
     language = "glsl-ir" if name.lower().endswith(".ir") else "glsl"
     try:
         if name == "-":
-            return nirshade.check(sys.stdin.buffer.read(), file="<stdin>", **source_options(options))
-        with open(name, "rb") as file:
-            return nirshade.check(file.read(), file=name, language=language, **source_options(options))
+            return nirshade.check(sys.stdin.buffer.read(FILE_BYTES + 1), file="<stdin>", **source_options(options))
+        return nirshade.check(read_bytes(name), file=name, language=language, **source_options(options))
     except nirshade.CompileError as error:
         return error.diagnostics
     except OSError as error:

@@ -50,7 +50,10 @@ def _outputs(options: argparse.Namespace, files: list[str]) -> list[str]:
         return [options.output]
     if options.output == "-" or (os.path.exists(options.output) and not os.path.isdir(options.output)):
         options.parser.error(f"with several files the output must be a folder, not {options.output}")
-    root = os.path.commonpath([os.path.dirname(os.path.abspath(file)) for file in files])
+    try:
+        root = os.path.commonpath([os.path.dirname(os.path.abspath(file)) for file in files])
+    except ValueError:
+        options.parser.error("the inputs are on different drives, so they have no layout to keep")
     return [
         os.path.join(options.output, os.path.relpath(file, root) + ".spv" * (not _is_spirv(file))) for file in files
     ]

@@ -11,6 +11,7 @@ from nirshade.files import write_whole
 
 def write_output(path: str, data: bytes) -> None:
     if path == "-":
+        sys.stdout.flush()
         sys.stdout.buffer.write(data)
     else:
         write_whole(path, data)
@@ -33,4 +34,4 @@ def report_failure(error: Exception, about: str = "nirshade") -> None:
 
 def is_among(path: str, files: list[str]) -> bool:
     """Whether writing to the path would replace one of the files, under whatever name."""
-    return os.path.isfile(path) and any(os.path.samefile(path, name) for name in files)
+    return os.path.isfile(path) and any(os.path.isfile(name) and os.path.samefile(path, name) for name in files)

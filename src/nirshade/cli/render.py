@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import errno
 import functools
-import io
 import os
 import re
 import sys
@@ -13,7 +12,7 @@ import sys
 import numpy as np
 
 import nirshade
-from nirshade.cli.arrays import read_array
+from nirshade.cli.arrays import encode_array, read_array
 from nirshade.cli.common import (
     add_sanitize_arguments,
     add_source_arguments,
@@ -24,6 +23,7 @@ from nirshade.cli.common import (
     source_options,
 )
 from nirshade.cli.output import is_among, write_output
+from nirshade.files import is_stream
 from nirshade.rendering.picture import FRAME_RATE, image_format
 
 
@@ -58,14 +58,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    stem = re.sub(r"(\.frag)?\.\w*$", "", os.path.basename(options.file))
+    stem = re.sub(r"(\.frag)?\.\w*$", "", os.path.basename(options.file), flags=re.I)
     path = options.output or stem + (".gif" if options.frames else ".png")
     if is_among(path, [options.file, *options.channel, *[file for _, file in options.input]]):
         options.parser.error(f"the output {path} is an input")
     if not os.path.isdir(os.path.dirname(path) or "."):  # now, since the run may be long
         raise FileNotFoundError(errno.ENOENT, "its folder does not exist", path)
     is_array = path.lower().endswith(".npy")
-    has_no_name = path == "-" or (os.path.exists(path) and not os.path.isfile(path))
+    has_no_name = path == "-" or (is_stream(path) and not os.path.splitext(path)[1])
     format = "" if is_array else "PNG" if has_no_name else image_format(path, bool(options.frames))
     compiling = source_options(options)
     del compiling["stage"]
@@ -73,7 +73,7 @@ def run(options: argparse.Namespace) -> None:
         nirshade.render,
         options.file,
         options.size,
-        {name: read_array(file) for name, file in options.input} | dict(options.set),
+        {name: read_array(file, is_texture=True) for name, file in options.input} | dict(options.set),
         time=options.time,
         frames=options.frames,
         frame_rate=options.fps,
@@ -91,6 +91,4 @@ def run(options: argparse.Namespace) -> None:
         if not options.output:
             return
     picture = render()
-    stream = io.BytesIO()
-    np.save(stream, picture) if is_array else stream.write(picture.encode(format))
-    write_output(path, stream.getvalue())
+    write_output(path, encode_array(picture, path) if is_array else picture.encode(format))

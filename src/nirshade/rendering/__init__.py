@@ -13,9 +13,10 @@ from numpy.typing import DTypeLike
 
 from nirshade.drawing import draw, only_stage, pipeline_of
 from nirshade.errors import SanitizerError, UsageError
+from nirshade.files import read_text
 from nirshade.graphics.options import numbers
 from nirshade.graphics.parameters import MAX_EXTENT
-from nirshade.inputs import source_of
+from nirshade.inputs import language_of, source_of
 from nirshade.nir import modes
 from nirshade.rendering import shadertoy
 from nirshade.rendering.picture import FRAME_RATE, Picture
@@ -92,12 +93,11 @@ def _fragment_shader(
     given: str | os.PathLike[str], samplers: tuple[str, ...], optimize: bool, options: dict[str, Any]
 ) -> Shader:
     if isinstance(given, str) and "{" in given and not os.path.exists(given):
-        text, file = given, "<glsl>"
-    elif os.path.splitext(given)[1].lower() in (".spv", ".nir", ".ir"):
+        text, file = given.removeprefix("\ufeff"), "<glsl>"
+    elif language_of(given) != "glsl":
         return load(given, optimize=optimize, **options)
     else:
-        with open(given, encoding="utf-8-sig", errors="replace") as stream:
-            text, file = stream.read(), os.fspath(given)
+        text, file = read_text(given), os.fspath(given)
     # The same text is not compiled again, unless it has includes, which may have changed.
     slot = [] if "include" in text else _recent(text, file, samplers, optimize, repr(options))
     if not slot:

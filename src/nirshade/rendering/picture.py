@@ -30,11 +30,16 @@ class Picture(np.ndarray[Any, Any]):
 
     frame_rate = FRAME_RATE
 
+    def __array_finalize__(self, original: object) -> None:
+        self.frame_rate = getattr(original, "frame_rate", FRAME_RATE)
+
     def encode(self, format: str) -> bytes:
         """With 8 bits to a channel. Floats go from 0 to 1."""
         from PIL import Image
 
         array = np.asarray(self)
+        if array.dtype.kind != "f" and array.dtype.char not in "BH":
+            raise UsageError(f"a picture is made of floats, uint8 or uint16, not {array.dtype}")
         if array.dtype != np.uint8:
             fractions = np.nan_to_num(array.astype(np.float32)) / (1 if array.dtype.kind == "f" else 0xFFFF)
             array = np.rint(fractions.clip(0, 1) * 255).astype(np.uint8)
@@ -44,7 +49,10 @@ class Picture(np.ndarray[Any, Any]):
             images = [image.convert("RGB") for image in images]
         animation = {"save_all": True, "append_images": images[1:], "duration": 1000 / self.frame_rate, "loop": 0}
         file = io.BytesIO()
-        images[0].save(file, format, **(animation if array.ndim == 4 else {}))
+        try:
+            images[0].save(file, format, **(animation if array.ndim == 4 else {}))
+        except (OSError, ValueError, KeyError) as error:
+            raise UsageError(f"the picture cannot be saved as {format}: {error}") from None
         return file.getvalue()
 
     def save(self, path: str | os.PathLike[str]) -> None:

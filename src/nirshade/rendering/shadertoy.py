@@ -41,11 +41,13 @@ def is_toy(text: str) -> bool:
 
 
 def channel_texture(channel: Any) -> Texture:
-    """A file or a Picture has its top row first, so it is turned over, as Shadertoy does by default."""
+    """A file, a Pillow image or a Picture has its top row first, so it is turned over, as Shadertoy does by default."""
     if channel is None or isinstance(channel, Texture):
         return channel or _NOTHING
     if isinstance(channel, (str, os.PathLike)):
         return _picture_texture(os.path.abspath(channel), os.stat(channel).st_mtime_ns)
+    if hasattr(channel, "getbands"):
+        return _upturned(channel)
     if isinstance(channel, Picture):
         return Texture(np.ascontiguousarray(channel[::-1]), wrap="clamp_to_edge")
     return Texture(channel)
@@ -54,7 +56,11 @@ def channel_texture(channel: Any) -> Texture:
 @functools.lru_cache(maxsize=CHANNELS)
 def _picture_texture(path: str, version: int) -> Texture:
     """Reading one and building its levels takes longer than most frames do."""
-    return Texture(np.ascontiguousarray(Texture(path).levels[0][::-1]), mipmaps=True)
+    return _upturned(path)
+
+
+def _upturned(picture: object) -> Texture:
+    return Texture(np.ascontiguousarray(Texture(picture).levels[0][::-1]), mipmaps=True)
 
 
 def channel_textures(channels: Sequence[Any]) -> list[Texture]:

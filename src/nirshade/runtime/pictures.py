@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import io
 import os
 from typing import IO, Any
 
 import numpy as np
 
 from nirshade.errors import UsageError
+from nirshade.files import read_bytes
+from nirshade.mistakes import placeholder
 from nirshade.runtime.bound import Array
 
 # Pillow keeps only the high bytes of a 16-bit PNG in colour or with alpha. Decoded in these ways it gives the low ones.
@@ -20,13 +23,14 @@ _LOW_BYTES = {
 
 def read_picture(path: str | os.PathLike[str]) -> Array:
     """(height, width, 4) RGBA, top row first, of uint8 unless the file has 16-bit or floating-point channels."""
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
-    with open(path, "rb") as file:
-        try:
-            return _decode(file)
-        except (ValueError, OSError, EOFError, SyntaxError, Image.DecompressionBombError) as error:
-            raise UsageError(f"{os.fspath(path)} cannot be read as a picture: {error}") from None
+    data = read_bytes(path)
+    try:
+        return _decode(io.BytesIO(data))
+    except (ValueError, OSError, EOFError, SyntaxError, Image.DecompressionBombError) as error:
+        reason = "its format is not known" if isinstance(error, UnidentifiedImageError) else str(error)
+        raise UsageError(f"{os.fspath(path)} cannot be read as a picture: {placeholder(data) or reason}") from None
 
 
 def _decode(file: IO[bytes]) -> Array:
@@ -34,16 +38,23 @@ def _decode(file: IO[bytes]) -> Array:
 
     image: Any = Image.open(file)
     stored_as = image.tile[0][3] if image.format == "PNG" else ""
-    if stored_as in _LOW_BYTES:
-        high = np.asarray(image).astype(np.uint16)
-        image, (mode, channels) = Image.open(file), _LOW_BYTES[stored_as]
-        image.tile = [image.tile[0]._replace(args=mode)]
-        pixels = high << 8 | np.asarray(image)[..., channels]
-    elif image.mode[0] in "IF":  # grey, which converting would clip to 8 bits
-        grey = np.asarray(image)
-        pixels = np.dstack([grey if image.mode == "F" else grey.clip(0, 0xFFFF).astype(np.uint16)] * 3)
-    else:
+    if stored_as not in _LOW_BYTES:
+        return rgba(image)
+    high = np.asarray(image).astype(np.uint16)
+    image, (mode, channels) = Image.open(file), _LOW_BYTES[stored_as]
+    image.tile = [image.tile[0]._replace(args=mode)]
+    return _with_alpha(high << 8 | np.asarray(image)[..., channels], image)
+
+
+def rgba(image: Any) -> Array:
+    """As `read_picture` gives it, from a Pillow image of any mode."""
+    if image.mode[0] not in "IF":
         return np.array(image.convert("RGBA"))
+    grey = np.asarray(image)  # which converting would clip to 8 bits
+    return _with_alpha(np.dstack([grey if image.mode == "F" else grey.clip(0, 0xFFFF).astype(np.uint16)] * 3), image)
+
+
+def _with_alpha(pixels: Array, image: Any) -> Array:
     if pixels.shape[2] == 4:
         return np.ascontiguousarray(pixels)
     is_shown = (pixels != image.info.get("transparency", np.nan)).any(axis=2)

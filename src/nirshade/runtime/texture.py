@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from nirshade.cpu.abi import COMPARISONS, FILTERS, MAX_LEVELS, WRAPS, SamplerState
 from nirshade.errors import UsageError
-from nirshade.runtime.pictures import build_levels, read_picture
+from nirshade.runtime.pictures import build_levels, read_picture, rgba
 
 
 def _choice(option: str, value: Any, allowed: tuple[str, ...]) -> str:
@@ -78,10 +78,10 @@ class Sampler:
 class Texture(Sampler):
     """Pixels with a sampler, whose options are `Sampler`'s.
 
-    `pixels` is an array, a list of arrays for the mip levels, largest first, or the path of an image file. An array is
-    shaped `([layers,] [faces,] [depth,] [height,] width, [samples,] channels)`; the shader's type says which axes are
-    there. Under a float sampler, unsigned integers are UNORM and signed ones SNORM. The arrays are read at each
-    dispatch, so changes to them show.
+    `pixels` is an array, a list of arrays for the mip levels, largest first, a Pillow image, or the path of an image
+    file. An array is shaped `([layers,] [faces,] [depth,] [height,] width, [samples,] channels)`; the shader's type
+    says which axes are there. Under a float sampler, unsigned integers are UNORM and signed ones SNORM. The arrays are
+    read at each dispatch, so changes to them show.
 
     `srgb` decodes red, green and blue before filtering. `swizzle` picks each channel from "rgba01". `mipmaps` builds
     the other levels from the first, once, when the texture is first used.
@@ -104,6 +104,8 @@ class Texture(Sampler):
             raise UsageError(f"swizzle must be four of r, g, b, a, 0 and 1, not {swizzle!r}")
         if isinstance(pixels, (str, os.PathLike)):
             pixels = read_picture(pixels)
+        elif hasattr(pixels, "getbands"):  # as an array, a Pillow image would give its palette's indices, or its inks
+            pixels = rgba(pixels)
         has_levels = isinstance(pixels, (list, tuple)) and all(isinstance(level, np.ndarray) for level in pixels)
         self.levels: list[NDArray[Any]] = list(pixels) if has_levels else [np.asarray(pixels)]
         if not 0 < len(self.levels) <= MAX_LEVELS:
@@ -117,12 +119,12 @@ class Texture(Sampler):
 
     def arrays(self) -> list[NDArray[Any]]:
         """Those that it was given, and those that it has built."""
-        return self.levels + [level for levels in self._built.values() for level in levels]
+        return self.levels + [level for levels in list(self._built.values()) for level in levels]
 
     def levels_along(self, axes: tuple[int, ...]) -> list[NDArray[Any]]:
         """Every mip level. Only the shader's type can tell which axes shrink: depth does, and layers do not."""
         if self.mipmaps and axes not in self._built:
             first = self.levels[0]
             with_channels = first if first.ndim > axes[-1] + 1 else first[..., None]
-            self._built[axes] = build_levels(with_channels, axes, self.srgb)
+            self._built.setdefault(axes, build_levels(with_channels, axes, self.srgb))  # another thread may use its own
         return self._built[axes] if self.mipmaps else self.levels
