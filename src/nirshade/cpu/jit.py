@@ -13,6 +13,8 @@ from nirshade.cpu.target import Target
 
 _KERNEL = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 7)
 _libraries = itertools.count()
+# Libraries to unload at the next link. LLVM is then only ever entered under `compiling`, which a fork waits for.
+_retired: list[Any] = []
 
 
 @functools.cache
@@ -59,8 +61,14 @@ class NativeFunction:
     """The code stays loaded for as long as this object lives. A call releases the GIL."""
 
     def __init__(self, object_files: list[bytes]) -> None:
+        self._library: Any = None
+        self._retired = _retired
+        _retired.clear()
         builder = llvm.JITLibraryBuilder().add_current_process().export_symbol("kernel")
         for object_file in object_files:
             builder.add_object_img(object_file)
         self._library = builder.link(_linker(), f"kernel{next(_libraries)}")
         self.call = _KERNEL(self._library["kernel"])
+
+    def __del__(self) -> None:
+        self._retired.append(self._library)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import math
 import os
@@ -33,7 +34,7 @@ class Budget:
             raise UsageError(f"threads must be from 1 to {MAX_THREADS}, not {threads!r}")
         if timeout is not None and not timeout > 0:
             raise UsageError(f"timeout must be a positive number of seconds, not {timeout!r}")
-        self.threads = threads or core_count()
+        self.threads = int(threads or core_count())
         self.timeout = timeout
         self.seconds_left = timeout or math.inf
 
@@ -177,10 +178,11 @@ class _Pool:
         _Pool.current = self
 
     def offer(self, run: _Run, helpers: int) -> None:
-        while self.size < helpers:
-            self.size += 1
-            threading.Thread(target=self._serve, name="nirshade", daemon=True).start()
-        for _ in range(helpers):
+        with contextlib.suppress(RuntimeError):  # at a limit on threads, or as the interpreter exits, fewer must do
+            while self.size < helpers:
+                threading.Thread(target=self._serve, name="nirshade", daemon=True).start()
+                self.size += 1
+        for _ in range(min(helpers, self.size)):
             self.offers.put(run)
 
     def _serve(self) -> None:
