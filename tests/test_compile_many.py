@@ -81,7 +81,7 @@ def test_outcomes(how):
 def test_a_job_that_kills_its_process_is_the_only_one_lost(monkeypatch):
     compile = batch._compile
     monkeypatch.setattr(batch, "_compile", lambda task: os._exit(1) if "bad" in task.source.file else compile(task))
-    if not hasattr(os, "fork") or batch.ProcessPoolExecutor(1)._mp_context.get_start_method() != "fork":
+    if not hasattr(os, "fork") or batch.process_pool(1)._mp_context.get_start_method() != "fork":
         pytest.skip("the workers would not have the patch")
     jobs = ["my shaders/a.frag"] * 20 + ["my shaders/bad.frag"] + ["my shaders/a.frag"] * 20
     outcomes = nirshade.compile_many(jobs, processes=2, defines={"GAIN": 1}, include_dirs=["system"])

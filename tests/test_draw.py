@@ -265,3 +265,10 @@ def test_refusals(changes, message):
     with pytest.raises(nirshade.UsageError, match=message):
         nirshade.draw(**arguments | changes)
     assert not target.any()
+
+
+def test_blend_factors_are_clamped_to_a_signed_format():
+    target = np.full((1, 1, 4), 40, np.int8)
+    shaders, state = (vertex(), fragment("colour = vec4(-1);")), nirshade.Blend("zero", "one_minus_src_alpha")
+    nirshade.draw(*shaders, {"position": WHOLE}, color=target, blend=state)
+    assert target.tolist() == [[[40] * 4]]

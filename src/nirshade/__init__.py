@@ -83,7 +83,10 @@ if not TYPE_CHECKING:
     def __getattr__(name):
         if name not in _HOMES:
             raise AttributeError(f"module 'nirshade' has no attribute {name!r}")
-        globals()[name] = getattr(__import__(f"nirshade.{_HOMES[name]}", fromlist=[name]), name)
+        from nirshade.compiling import compiling
+
+        with compiling:  # so that another thread's fork does not cut the import in half
+            globals()[name] = getattr(__import__(f"nirshade.{_HOMES[name]}", fromlist=[name]), name)
         return globals()[name]
 
     def __dir__():

@@ -6,12 +6,12 @@ import collections
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future
 from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 
 from nirshade.compiling import compiling
-from nirshade.cores import core_count
+from nirshade.cores import core_count, process_pool
 from nirshade.errors import Diagnostic, Error, UsageError
 from nirshade.glsl.log import Log
 from nirshade.glsl.preprocessor.includes import Includes
@@ -101,7 +101,7 @@ class _Pool:
 
     def __init__(self, executor: Executor | None, processes: int) -> None:
         self.processes = 0 if executor else processes
-        self.executor = executor or ProcessPoolExecutor(processes)
+        self.executor = executor or process_pool(processes)
 
     def submit(self, tasks: list[_Task | Compiled]) -> Future[list[Compiled]]:
         try:
@@ -109,7 +109,7 @@ class _Pool:
         except BrokenExecutor:
             if not self.processes:
                 raise
-            self.executor = ProcessPoolExecutor(self.processes)
+            self.executor = process_pool(self.processes)
             return self.executor.submit(_run, tasks)
 
     def outcomes(self, tasks: list[_Task | Compiled], future: Future[list[Compiled]]) -> list[Compiled]:
@@ -137,7 +137,7 @@ class _Reader:
 
     def task(self, job: Job, common: Mapping[str, Any], is_remote: bool) -> _Task | Compiled:
         path, own = job if isinstance(job, tuple) else (job, {})
-        file, options = os.fspath(path), {**common, **own}
+        file, options = os.fsdecode(path), {**common, **own}
         options["defines"] = {**(common.get("defines") or {}), **(own.get("defines") or {})}
         settings = options.pop("optimize", True), options.pop("debug", False), options.pop("specialize", None)
         try:

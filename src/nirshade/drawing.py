@@ -111,9 +111,11 @@ def resolve(samples: NDArray[Any] | Texture, *, srgb: bool = False) -> NDArray[A
     array = pixels_of(samples, "resolve")
     if array.ndim not in (3, 4) or not array.size:
         raise ResourceError(f"resolve needs the shape (height, width, samples[, channels]), not {array.shape}")
+    if not array.dtype.isnative or array.dtype.kind not in "fiu" or array.itemsize > 4:
+        raise ResourceError(f"resolve needs numbers of up to 32 bits in this machine's byte order, not {array.dtype}")
     result = array[:, :, 0].copy()
     if array.shape[2] > 1 and (array.dtype.kind == "f" or array.itemsize <= 2):
-        images: list[Any] = [np.ascontiguousarray(array), result]
+        images: list[Any] = [np.require(array, requirements=["C", "A"]), result]
         if srgb or getattr(samples, "srgb", False):
             images = [Texture(image, srgb=True) for image in images]
         resources = {"gl_Samples": images[0], "gl_Resolved": images[1]}

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import _thread
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from nirshade.compiling import compiling
-from nirshade.errors import Diagnostic, UsageError
-from nirshade.inputs import Text, read_files, source_of, translation_of
+from nirshade.errors import CompileError, Diagnostic, UsageError
+from nirshade.inputs import Text, explained, read_files, source_of, translation_of
 from nirshade.nir import intrinsics, ir, scalars, structure, types
 from nirshade.nir.walk import instructions, used_variables
 from nirshade.passes.pipeline import Observer, Pipeline
@@ -61,8 +60,14 @@ def check(source: Text | Sequence[Text], **options: Any) -> list[Diagnostic]:
     options.pop("optimize", None)
     translation = translation_of(source, **options)
     translation.default_stage = "frag"
-    with compiling:
-        return translation.check()
+    file = translation.texts[0][0]
+    try:
+        if not any(text.strip() for _, text in translation.texts):
+            raise CompileError(Diagnostic("there is nothing to check", file))
+        with compiling:
+            return translation.check()
+    except CompileError as error:
+        raise explained(error, Source(translation, translation.language, file)) from None
 
 
 def preprocess(source: Text, **options: Any) -> tuple[str, list[str]]:
@@ -107,11 +112,13 @@ class Shader:
         self._source = source
         self._link = link
         self._optimize = optimize
-        self._lock = _thread.RLock()
         self._forms: dict[object, Any] = {}
         with compiling:
-            self._is_library = source.translation is not None and source.translation.is_library
-            self._unused_reading = [] if self._is_library else [source.read()]
+            try:
+                self._is_library = source.translation is not None and source.translation.is_library
+                self._unused_reading = [] if self._is_library else [source.read()]
+            except CompileError as error:
+                raise explained(error, source) from None
             self._prints = any(map(_prints, self._unused_reading))
 
     def __reduce__(self) -> tuple[type[Shader], tuple[object, ...]]:
@@ -137,12 +144,12 @@ class Shader:
 
     def _read(self) -> ir.Shader:
         """The shader as written, for the caller to keep or change."""
-        with self._lock:
+        with compiling:
             return self._unused_reading.pop() if self._unused_reading else self._source.read()
 
     def _form(self, key: object, build: Callable[[], Any]) -> Any:
         if key not in self._forms:
-            with self._lock, compiling:
+            with compiling:
                 if key not in self._forms:
                     self._forms[key] = build()
         return self._forms[key]
@@ -190,9 +197,9 @@ class Shader:
 
         It has the source lines that SPIR-V or NIR input had. With `debug` it has those of GLSL too.
         """
-        from nirshade.nir.printer import print_shader
-
         with compiling:
+            from nirshade.nir.printer import print_shader
+
             return print_shader(self._nir(self._optimize), debug or not self._source.translation)
 
     def trace_passes(self) -> list[tuple[str, str]]:
@@ -207,10 +214,10 @@ class Shader:
 
     def to_spirv(self, debug: bool = False) -> bytes:
         """A SPIR-V module. With `debug` it keeps the source lines and text that the input had."""
-        from nirshade.passes.lower_multilevel_breaks import has_multilevel_breaks, lower_multilevel_breaks
-        from nirshade.spirv.writer import write_spirv
+        with compiling:  # the imports too, which a fork must not cut in half
+            from nirshade.passes.lower_multilevel_breaks import has_multilevel_breaks, lower_multilevel_breaks
+            from nirshade.spirv.writer import write_spirv
 
-        with compiling:
             shader = self._nir(self._optimize)
             if has_multilevel_breaks(shader):  # on a copy, since the NIR text should still show them
                 shader = self._build(self._optimize)
@@ -219,9 +226,9 @@ class Shader:
 
     def reflect(self) -> Reflection:
         """The interface of the first entry point. It does not depend on `optimize`."""
-        from nirshade.reflection import reflect
-
         with compiling:
+            from nirshade.reflection import reflect
+
             shader = self._nir(True)  # no pass changes the interface, and only now is it known what is really used
             entry = shader.entry_points[0]
             return reflect(shader, entry, used_variables([entry.function]))
@@ -240,7 +247,8 @@ class Shader:
         self, values: Mapping[int | str, bool | int | float] | Mapping[int, Any] | Mapping[str, Any]
     ) -> Shader:
         """A new Shader in which these specialization constants, by id or by name, are plain constants."""
-        written = self._source.read(for_debugging=True) if self._is_library else self._nir(False)
+        with compiling:
+            written = self._source.read(for_debugging=True) if self._is_library else self._nir(False)
         specs = [spec for spec in written.spec_constants if spec.op is structure.SPEC_CONSTANT]
         chosen = dict(self._source.specialization)
         for key, value in values.items():

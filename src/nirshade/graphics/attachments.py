@@ -73,5 +73,5 @@ class ColorTarget:
             colours = {
                 name: colour.clamp(*state.limits) if state.limits else colour for name, colour in colours.items()
             }
-            result = blend(state.blend, colours | {"dst": old})
+            result = blend(state.blend, colours | {"dst": old}, state.limits == (-1, 1))
         self.image.store(r.x, r.y, sample, vec([(result if c in state.mask else old)[i] for i, c in enumerate("rgba")]))

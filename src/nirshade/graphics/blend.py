@@ -62,8 +62,8 @@ def checked_blend(given: Blend | str | None) -> Blend | None:
     return given
 
 
-def blend(state: Blend, colours: dict[str, Expr]) -> Expr:
-    """`colours` has src, dst, src1 and constant."""
+def blend(state: Blend, colours: dict[str, Expr], is_snorm: bool) -> Expr:
+    """`colours` has src, dst, src1 and constant. Factors are clamped as they are, which only shows in SNORM."""
 
     def times(value: Expr, factor: str, channel: int) -> Expr:
         if factor in ("zero", "one") or (factor == "src_alpha_saturate" and channel == 3):
@@ -72,7 +72,8 @@ def blend(state: Blend, colours: dict[str, Expr]) -> Expr:
             return value * colours["src"][3].min(value.like(1) - colours["dst"][3])
         colour, part = factor.removeprefix("one_minus_").split("_")
         weight = colours[colour][3 if part == "alpha" else channel]
-        return value * (value.like(1) - weight if factor.startswith("one_minus_") else weight)
+        weight = value.like(1) - weight if factor.startswith("one_minus_") else weight
+        return value * (weight.min(1) if is_snorm else weight)
 
     channels = []
     for channel, (s, d) in enumerate(zip(colours["src"].parts(), colours["dst"].parts(), strict=True)):

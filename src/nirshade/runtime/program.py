@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import operator
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -41,7 +40,6 @@ class Program:
         self._read = read
         self._identity = identity
         self._optimize = optimize
-        self._lock = threading.Lock()
         self._kernels: dict[Variant, Kernel] = {}
         shader = self._prepare(optimize)
         self._spare = [shader]
@@ -60,7 +58,9 @@ class Program:
             return compiler.generate(shader, self.launch, variant, find_target(variant.isa))
 
     def _kernel(self, variant: Variant) -> Kernel:
-        with self._lock:
+        if variant in self._kernels:  # without waiting for whatever another thread is compiling
+            return self._kernels[variant]
+        with compiling:
             if variant not in self._kernels:
                 target = find_target(variant.isa)
                 entry = cache.Entry(repr((self._identity, variant, target)))

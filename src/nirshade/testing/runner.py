@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple
 
-from nirshade.cores import core_count
+from nirshade.cores import core_count, process_pool
 from nirshade.errors import Error
 from nirshade.testing.piglit import Piglit
 from nirshade.testing.script import Script, ScriptError, Unsupported
@@ -47,7 +46,7 @@ def run_scripts(paths: Sequence[str], jobs: int | None = None, **options: Any) -
     if jobs <= 1:
         yield from (run_script(path, **options) for path in paths)
         return
-    pool = ProcessPoolExecutor(jobs)
+    pool = process_pool(jobs)
     try:
         yield from pool.map(partial(run_script, threads=1, **options), paths)
     finally:

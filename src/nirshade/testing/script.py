@@ -6,6 +6,8 @@ import re
 from typing import Final, NamedTuple
 
 from nirshade.errors import Error
+from nirshade.files import read_text
+from nirshade.mistakes import misfit
 
 STAGES: Final = {
     "vertex": "vert",
@@ -68,15 +70,15 @@ class Section(NamedTuple):
 class Script:
     def __init__(self, path: str) -> None:
         self.path = path
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            preamble, *parts = _HEADER.split(file.read())
+        whole = read_text(path)
+        preamble, *parts = _HEADER.split(whole)
         self.sections: list[Section] = []
         line = preamble.count("\n") + 1
         for name, text in zip(parts[::2], parts[1::2], strict=True):
             self.sections.append(Section(name, line, text))
             line += 1 + text.count("\n")
         if not self.sections:
-            raise Failure("there is no section, such as [test]; a script is UTF-8 text", 1)
+            raise Failure(misfit(whole, "script") or "there is no section, such as [test]", 1)
 
     def lines(self, name: str) -> list[Line]:
         return [line for section in self.sections if section.name == name for line in section.lines()]
