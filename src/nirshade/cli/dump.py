@@ -49,7 +49,7 @@ def run(options: argparse.Namespace) -> None:
         passes = [_find_pass(options, name.strip()) for name in options.passes.split(",") if name.strip()]
     refuse_to_overwrite_shader(options, options.output)
     text = shader.to_glsl_ir() if options.glsl_ir else _show(options, shader.module(), passes, shader.is_glsl)
-    write_output(options.output, text.encode())
+    write_output(options.output, text.encode(errors="replace"))
 
 
 def _show(options: argparse.Namespace, module: rewriting.Module, passes: list[rewriting.Pass], is_glsl: bool) -> str:
