@@ -1,5 +1,6 @@
 """The manual's examples run, and so does the demo."""
 
+import os
 import re
 import shlex
 import shutil
@@ -10,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from references import check_valid
+from references import check_valid, tool
 from support import uints
 
 import nirshade
@@ -72,6 +73,39 @@ def test_the_readmes_commands():
         assert main(shlex.split(line, comments=True)[1:]) == 0
     check_valid(Path("small.spv").read_bytes())
     assert is_the_mandelbrot_set(np.asarray(Image.open("mandelbrot.png")))
+
+
+@pytest.mark.parametrize("page", ["glsl", "glsl-ir", "vulkan"])
+def test_snippets_that_check_themselves(page):
+    code = "\n".join(snippets(f"docs/{page}.md", "python"))
+    assert "assert" in code
+    exec(code, {})
+
+
+def run_in_shell(script):
+    """With the commands defined as functions, so that they need not be installed."""
+    commands = f'nirshade() {{ "{sys.executable}" -m nirshade "$@"; }}'
+    subprocess.run(["sh", "-ec", f"{commands}\n{script}"], check=True)
+
+
+def test_the_commands_page():
+    shutil.copytree(ROOT / "docs", "docs")
+    run_in_shell("".join(snippets("docs/commands.md", "sh")))
+    check_valid(Path("build/spirv/bugs/smooth.comp.spv").read_bytes())
+    assert is_the_readmes_picture("blurred.png")
+    assert Image.open("orbits.gif").n_frames == 20
+
+
+def test_the_makefile_example(monkeypatch):
+    Path("nirshade-glslc").write_text(f'#!/bin/sh\nexec "{sys.executable}" -m nirshade.cli.glslc "$@"')
+    Path("nirshade-glslc").chmod(0o755)
+    monkeypatch.setenv("PATH", os.getcwd(), prepend=os.pathsep)
+    shutil.copy("examples/blur.comp", ".")
+    Path("Makefile").write_text(snippets("docs/builds.md", "make")[0])
+    tool("make", "blur.comp.spv")
+    run_in_shell(snippets("docs/builds.md", "text")[0])
+    assert check_valid(Path("blur.comp.spv").read_bytes())
+    assert Path("blur.d").read_text() == "blur.spv: blur.comp\n"
 
 
 def test_the_nir_example():

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from nirshade.runtime.texture import Sampler, Texture
     from nirshade.shader import Shader, check, compile, link, load, preprocess
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Blend",
     "CompileError",
