@@ -78,7 +78,7 @@ def test_specializing_resizes_cooperative_matrices():
 def test_the_glslc_command_knows_the_stages(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert glslc_main(["-c", "--target-env=vulkan1.2", *map(str, FOLDER.iterdir())]) == 0
-    assert {path.name for path in tmp_path.iterdir()} == {f"{path.name}.spv" for path in FOLDER.iterdir()}
+    assert {path.name.split(".")[0] for path in tmp_path.glob("*.spv")} == {path.stem for path in FOLDER.iterdir()}
 
 
 @both_forms

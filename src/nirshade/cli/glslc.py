@@ -7,10 +7,13 @@ import os
 import sys
 
 import nirshade
-from nirshade.cli.glslc_flags import HELP, STAGES, Flags
+from nirshade.cli.glslc_flags import HELP, Flags
 from nirshade.cli.output import is_among, report, write_output
+from nirshade.files import read_bytes
+from nirshade.inputs import stage_of
 
 _NAME = "nirshade-glslc"
+_KEPT_SUFFIXES = (".vert", ".tesc", ".tese", ".geom", ".frag", ".comp")  # glslc drops those of the newer stages
 
 
 def run() -> None:
@@ -59,6 +62,8 @@ def _check_combination(flags: Flags) -> None:
         "linking multiple files is not supported. Use -c to compile files individually.": is_many
         and not ("-c" in flags.switches or _is_text(flags)),
         "cannot specify -o when generating multiple output files": is_many and "-o" in flags.values,
+        "two of the inputs would have the same output": not _is_text(flags)
+        and len({_default_output(name) for name, _ in flags.inputs}) < len({name for name, _ in flags.inputs}),
         "to generate dependencies you must specify either -M (-MM) or -MD": has_rule_flags and not has_rules,
         "-MF and -MT need exactly one input file": has_rule_flags and is_many,
         "only one of -M (-MM) and -MD can be given": "-MD" in flags.switches and bool(flags.switches & {"-M", "-MM"}),
@@ -68,6 +73,11 @@ def _check_combination(flags: Flags) -> None:
     for message, is_there in problems.items():
         if is_there:
             raise nirshade.UsageError(message)
+
+
+def _default_output(name: str) -> str:
+    stem, suffix = os.path.splitext(os.path.basename(name))
+    return f"{stem}{suffix * (suffix in _KEPT_SUFFIXES)}.spv"
 
 
 def _build(flags: Flags, name: str, stage: object) -> bool:
@@ -85,10 +95,7 @@ def _build(flags: Flags, name: str, stage: object) -> bool:
 
 
 def _compile(flags: Flags, name: str, stage: object) -> None:
-    with open(sys.stdin.fileno() if name == "-" else name, "rb", closefd=name != "-") as file:
-        content = file.read()
-    stem, suffix = os.path.splitext(os.path.basename(name))
-    own_stage = stage or suffix[1:]
+    content, own_stage = read_bytes(sys.stdin.fileno() if name == "-" else name), stage or stage_of(name)
     options = {
         "language": "glsl",
         "file": "<stdin>" if name == "-" else name,
@@ -104,7 +111,7 @@ def _compile(flags: Flags, name: str, stage: object) -> None:
             kind: base for only, kind, base in flags.bases if only in (None, own_stage) and kind != "uav"
         },
     }
-    module = f"{stem}{suffix * (suffix[1:] in STAGES.values())}.spv"
+    module = _default_output(name)
     if _is_text(flags):
         text, includes = nirshade.preprocess(content, **options)
         output, data = flags.text("-o") or "-", text.encode(errors="surrogateescape")
@@ -115,9 +122,11 @@ def _compile(flags: Flags, name: str, stage: object) -> None:
         data = _formatted(shader.to_spirv("-g" in flags.switches), flags.text("-mfmt"))
     inputs, outputs = [name, *includes], {output: data}
     if flags.switches & {"-M", "-MM"}:
-        outputs = {flags.text("-MF") or output: _rule(flags.text("-MT") or _escaped(module), inputs)}
+        outputs = dict.fromkeys(
+            [output, flags.text("-MF") or output], _rule(flags.text("-MT") or _escaped(module), inputs)
+        )
     elif "-MD" in flags.switches:
-        target = flags.text("-o") or module
+        target = module if _is_text(flags) else flags.text("-o") or module
         outputs[flags.text("-MF") or f"{target}.d"] = _rule(flags.text("-MT") or _escaped(target), inputs)
     for path in outputs:
         if is_among(path, [read for read in inputs if read != "-"]):

@@ -98,9 +98,10 @@ class Flags:
         elif argument in _BASES:
             stage = STAGES[self._rest.pop()] if self._rest and self._rest[-1] in STAGES else None
             number = self._next(argument)
-            if not number.isdecimal() or len(number) > 9:
+            radix = 16 if number[:2] == "0x" else 8 if number[:1] == "0" else 10  # as in C
+            if not set(number.lower().removeprefix("0x") or "?") <= set("0123456789abcdef"[:radix]) or len(number) > 9:
                 raise UsageError(f"invalid offset value {number} for {argument}")
-            self.bases.append((stage, _BASES[argument], int(number)))
+            self.bases.append((stage, _BASES[argument], int(number, radix)))
         elif argument.startswith(_VALUED):
             flag = next(flag for flag in _VALUED if argument.startswith(flag))
             self._set(flag, argument[len(flag) :] or self._next(flag))

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from nirshade.files import read_text
+
 
 class Includes:
     """`texts` has every file that was read, by its path. Once `is_sealed`, no other exists and the disk is left alone,
@@ -23,8 +25,7 @@ class Includes:
     def find(self, name: str, beside: str | None) -> str | None:
         for path in self.candidates(name, beside):
             if path not in self.texts and not self.is_sealed and os.path.isfile(path):
-                with open(path, encoding="utf-8-sig", errors="replace") as file:
-                    self.texts[path] = file.read()
+                self.texts[path] = read_text(path)
             if path in self.texts:
                 return path
         return None

@@ -36,7 +36,7 @@ def put(section: list[int], name: str, operands: list[int]) -> None:
 
 
 def string_words(text: str) -> list[int]:
-    raw = text.encode()
+    raw = text.encode(errors="replace")  # a path need not be UTF-8
     count = len(raw) // 4 + 1
     return list(struct.unpack(f"<{count}I", raw.ljust(4 * count, b"\0")))
 
