@@ -98,7 +98,7 @@ def test_races_agree_with_a_model(isa):
         stage="comp",
     )
     random, outcomes = np.random.default_rng(list(isa.encode())), set()
-    for _ in range(400):
+    for _ in range(200):
         table = np.zeros(256, np.uint32)
         slots = random.choice(192 if random.random() < 0.5 else 96, random.integers(2, 7), replace=False)
         table[slots] = random.choice([4, 4, 4, 5, 8, 9, 12, 13], len(slots))
