@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The newest Python that the dependencies have wheels for.
+NEWEST := 3.15
+CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 
-.PHONY: demo test lint wheel test-wheel bench tools clean
+.PHONY: demo test lint wheel test-wheel test-install bench tools clean
 
 demo: .venv/.installed
 	$(BIN)/python examples/demo.py
@@ -23,6 +26,9 @@ wheel: .venv/.installed-dev
 test-wheel: wheel tools
 	PYTHONPATH=build/installed $(BIN)/python -m pytest -n auto --compiled
 
+test-install: .venv/.installed-dev .venv/python$(NEWEST)/bin/python
+	$(BIN)/python tools/check_installs.py $(BIN)/python .venv/python$(NEWEST)/bin/python
+
 bench: wheel tools
 	rm -rf build/lib.* build/bdist.*
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --target build/plain .
@@ -33,6 +39,10 @@ tools:
 
 clean:
 	rm -rf .venv .tools build dist
+
+.venv/python$(NEWEST)/bin/python: | .venv/.installed
+	$(or $(CONDA),$(error Python $(NEWEST) is installed with micromamba, mamba or conda, and none is here)) \
+		create --yes --quiet --prefix "$(CURDIR)/.venv/python$(NEWEST)" --channel conda-forge python=$(NEWEST)
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
