@@ -23,6 +23,7 @@ from nirshade.cli.common import (
     refuse_to_overwrite_shader,
 )
 from nirshade.cli.output import write_output
+from nirshade.files import is_stream
 
 _TEXTURES = ("combined_image_sampler", "sampled_image", "uniform_texel_buffer")
 
@@ -77,8 +78,13 @@ def _new_array(shader: nirshade.Shader, dtype: str, shape: tuple[int, ...]) -> N
 
 def run(options: argparse.Namespace) -> None:
     shader = load_shader(options)
-    arrays = {name: read_array(path) for name, path in options.input}
+    sampled = [resource for resource in shader.reflect().resources if resource.kind in _TEXTURES]
+    textures = {key for resource in sampled for key in (resource.name, (resource.set, resource.binding))}
+    arrays = {name: read_array(path, _key(name) in textures) for name, path in options.input}
     arrays |= {name: _new_array(shader, *description) for name, description in options.zeros}
+    files = [os.path.realpath(path) for _, path in options.output if path != "-" and not is_stream(path)]
+    if len(set(files)) < len(files):
+        options.parser.error("two of the outputs are the same file")
     for name, path in options.output:  # now, since the run may be long
         if name not in arrays:
             options.parser.error(f"--output {name} needs --input or --zeros with the same name")
@@ -88,11 +94,8 @@ def run(options: argparse.Namespace) -> None:
             raise FileNotFoundError(errno.ENOENT, "its folder does not exist", path)
 
     resources: dict[object, object] = {_key(name): value for name, value in [*options.set, *arrays.items()]}
-    for resource in shader.reflect().resources:
-        for key in (
-            {resource.name, (resource.set, resource.binding)} & resources.keys() if resource.kind in _TEXTURES else ()
-        ):
-            resources[key] = nirshade.Texture(resources[key], options.filter, options.wrap)
+    for key in textures & resources.keys():
+        resources[key] = nirshade.Texture(resources[key], options.filter, options.wrap)
     settings = {name: getattr(options, name) for name in ("timeout", "threads", "subgroup_size", "sanitize", "trace")}
     trace = shader.dispatch(options.groups, resources, **settings)
     if trace:

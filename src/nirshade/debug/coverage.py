@@ -7,13 +7,13 @@ import os
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 
 from nirshade.debug.flatten import is_declaration
 from nirshade.debug.probe import Probe, Run, element
+from nirshade.files import read_text
 from nirshade.glsl.tokens import Token
 from nirshade.nir import types
 from nirshade.nir.ir import Constant, Construct, Instr, Jump, Shader
@@ -117,7 +117,7 @@ def survey(shader: Shader) -> list[Point]:
 
 
 def _text(file: str) -> list[str] | None:
-    return Path(file).read_text("utf-8-sig", "replace").split("\n") if os.path.isfile(file) else None
+    return read_text(file).split("\n") if os.path.isfile(file) else None
 
 
 def _is_users(token: Token, lines: list[str] | None) -> bool:

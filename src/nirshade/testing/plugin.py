@@ -80,7 +80,7 @@ class _CoverageReport:
         if hasattr(self.config, "workeroutput"):
             self.config.workeroutput[_SHARED] = list(self.coverage.counts.items())
         elif self.path and not self.config.option.collectonly:
-            write_whole(self.path, self.coverage.to_lcov().encode())
+            write_whole(self.path, self.coverage.to_lcov().encode(errors="surrogateescape"))
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         from nirshade.errors import printable
