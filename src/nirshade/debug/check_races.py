@@ -16,21 +16,21 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from nirshade.cpu import abi
+from nirshade.debug.accesses import Access, first_guesses, joined
 from nirshade.debug.check_bounds import memory_of
 from nirshade.debug.findings import Finding
 from nirshade.debug.flatten import is_hidden
-from nirshade.debug.flows import flows, reach
 from nirshade.debug.ordering import Clocks, Stamps
-from nirshade.debug.paths import ACCESSES, Path, access_kind
+from nirshade.debug.paths import ACCESSES, access_kind
 from nirshade.debug.probe import Probe, Run, element, resource_key
 from nirshade.debug.references import laid_size
 from nirshade.debug.words import to_words
-from nirshade.errors import CompileError
-from nirshade.nir import intrinsics, modes, structure, types
+from nirshade.nir import intrinsics, modes, types
 from nirshade.nir.expr import Expr, fold
 from nirshade.nir.flow import Local, count, when
-from nirshade.nir.ir import VOLATILE, Constant, Instr, Value, Variable, deref_path, deref_root
+from nirshade.nir.ir import VOLATILE, Instr, Value, Variable, deref_root
 from nirshade.nir.layout import Layout
+from nirshade.nir.walk import with_phis
 from nirshade.runtime.dtypes import scalar_dtype
 
 # Buffers that share memory: each one's key, that of the first in memory, and the bytes between.
@@ -59,69 +59,6 @@ def find_aliases(buffers: dict[str, Any]) -> Aliases:
     return tuple(found)
 
 
-def _scalars(layout: Layout, offset: int) -> Iterator[tuple[int, int]]:
-    if not layout.children:
-        yield offset, offset + layout.size
-    for i in range(layout.type.count):
-        yield from _scalars(layout.child(i), offset + layout.offset(i))
-
-
-def _joined(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    joined: list[tuple[int, int]] = []
-    for start, end in sorted(ranges):
-        joined.append((joined.pop()[0] if joined and joined[-1][1] >= start else start, end))
-    return joined
-
-
-class _Access:
-    """It touches `ranges` of bytes, counted from the sum of its `terms`, each an index and its stride.
-
-    Through a reference they count from `laid`, of which only the `alignment` is known.
-    """
-
-    def __init__(self, p: Probe, instr: Instr, site: int, start: int) -> None:
-        self.instr = instr
-        self.site = site
-        self.place = p.places[instr]
-        self.path = Path(instr.srcs[0])
-        variable, derefs = deref_path(instr.srcs[0])
-        declared = [variable.qualifiers] if isinstance(variable, Variable) else []
-        declared += [
-            parent.members[deref.indices[0]].qualifiers
-            for deref in derefs
-            if deref.op is structure.DEREF_STRUCT and isinstance(parent := deref.srcs[0].pointee, types.StructType)
-        ]
-        self.descriptor: list[Value] = []
-        self.terms: list[tuple[Value, int]] = []
-        self.laid = p.laid.get(instr)
-        layout = Layout(instr.srcs[0].pointee)
-        if not self.laid:
-            layout, start = self._follow(variable, derefs, start)
-        self.alignment = min(end - first for first, end in _scalars(layout, 0)) if self.laid else 0
-        self.ranges = _joined(list(_scalars(layout, start)))
-        self.verb = self.kind = access_kind(instr)
-        if instr.flags & VOLATILE or any("volatile" in qualifiers for qualifiers in declared):  # as a flag is
-            self.kind = f"atomic {self.kind.removeprefix('atomic ')}"
-
-    def _follow(self, variable: Value, derefs: list[Instr], start: int) -> tuple[Layout, int]:
-        type = variable.pointee
-        while variable.mode is not modes.MEM_SHARED and isinstance(type, types.ArrayType):
-            self.descriptor.append(derefs.pop(0).srcs[1])
-            type = type.element
-        layout = Layout(type)
-        for deref in derefs:
-            if deref.op is structure.DEREF_PTR_AS_ARRAY:
-                raise CompileError("the race sanitizer does not support variable pointers")
-            if deref.op is structure.DEREF_STRUCT:
-                start += layout.offset(deref.indices[0])
-            elif isinstance(deref.srcs[1], Constant):
-                start += deref.srcs[1].bits * layout.stride
-            else:
-                self.terms.append((deref.srcs[1], layout.stride))
-            layout = layout.child(deref.indices[0] if deref.op is structure.DEREF_STRUCT else 0)
-        return layout, start
-
-
 class _Memory:
     """A variable, or several buffers that overlap.
 
@@ -129,7 +66,7 @@ class _Memory:
     cell do meet in its first byte.
     """
 
-    def __init__(self, p: Probe, variable: Variable, accesses: list[_Access], stamps: Stamps, parts: Aliases) -> None:
+    def __init__(self, p: Probe, variable: Variable, accesses: list[Access], stamps: Stamps, parts: Aliases) -> None:
         self.stamps = stamps
         starts = [start for access in accesses for start, _ in access.ranges] + [one.alignment for one in accesses]
         strides = [stride for access in accesses for _, stride in access.terms]
@@ -166,16 +103,6 @@ class _Memory:
         return p.buffer("Stamps", make, type, outer)
 
 
-def _first_guesses(p: Probe) -> set[Instr]:
-    """The plain reads that a compare-and-swap of the same memory checks. If one is stale, the swap just fails."""
-    swaps = [instr for instr in p.places if instr.op is intrinsics.DEREF_ATOMIC_SWAP]
-    pairs = [pair for instr in p.places for pair in flows(instr)] if swaps else []
-    sources = reach([swap.srcs[1] for swap in swaps], [(target, source) for source, target in pairs])
-    swapped = {Path(swap.srcs[0]).text() for swap in swaps}
-    loads = [instr for instr in p.places if instr.op is intrinsics.LOAD_DEREF and instr in sources]
-    return {load for load in loads if Path(load.srcs[0]).text() in swapped}
-
-
 def check_races(p: Probe, aliases: Aliases) -> None:
     homes: dict[Value, tuple[Variable, int]] = {
         p.resources[key]: (p.resources[first], at) for key, first, at in aliases if {key, first} <= p.resources.keys()
@@ -190,15 +117,18 @@ def check_races(p: Probe, aliases: Aliases) -> None:
         if variable in homes:
             by_home.setdefault(homes[variable][0], []).append(instr)
     by_home = {home: instrs for home, instrs in by_home.items() if any("write" in access_kind(i) for i in instrs)}
+    users: dict[Value, list[Instr]] = {}
+    for instr in with_phis(p.function.body):
+        for src in instr.srcs:
+            users.setdefault(src, []).append(instr)
     accesses = {
-        instr: _Access(p, instr, site, homes[deref_root(instr.srcs[0])][1])
+        instr: Access(p, instr, site, homes[deref_root(instr.srcs[0])][1], users.get(instr, []))
         for site, instr in enumerate([instr for instrs in by_home.values() for instr in instrs], 1)
     }
-    for guess in _first_guesses(p).intersection(accesses):
+    for guess in first_guesses(p).intersection(accesses):
         accesses[guess].kind = "atomic read"
-    used = {src for instr in p.places for src in instr.srcs}
-    acquires = {instr for instr, access in accesses.items() if instr in used and "atomic" in access.kind}
-    clocks = Clocks(p, bool(acquires) or any(i in used and i.op in intrinsics.ATOMICS for i in p.places))
+    acquires = {instr for instr, access in accesses.items() if instr in users and "atomic" in access.kind}
+    clocks = Clocks(p, bool(acquires) or any(i in users and i.op in intrinsics.ATOMICS for i in p.places))
     memories: dict[Instr, _Memory] = {}
     for home, instrs in by_home.items():
         first = resource_key(home)
@@ -211,11 +141,11 @@ def check_races(p: Probe, aliases: Aliases) -> None:
         if instr in accesses:
             _Check(p, accesses[instr], memories[instr], sites).run(clocks, instr in acquires)
         elif instr.op in intrinsics.ATOMICS:  # a lock may be a texel
-            clocks.exchange(p.constant(0), True, instr in used)
+            clocks.exchange(p.constant(0), True, instr in users)
 
 
 class _Check:
-    def __init__(self, p: Probe, access: _Access, memory: _Memory, sites: list[_Access]) -> None:
+    def __init__(self, p: Probe, access: Access, memory: _Memory, sites: list[Access]) -> None:
         self.p = p
         self.access = access
         self.memory = memory
@@ -226,7 +156,7 @@ class _Check:
         p, access, cell = self.p, self.access, self.memory.cell
         terms = [p.expr(index).to(types.UINT) * (stride // cell) for index, stride in access.terms]
         base = (access.laid / cell).to(types.UINT) if access.laid else fold("iadd", [p.constant(0), *terms])
-        spans = _joined([(start // cell, -(-end // cell)) for start, end in access.ranges])
+        spans = joined([(start // cell, -(-end // cell)) for start, end in access.ranges])
         if "atomic" in access.kind:
             clocks.exchange(base + spans[0][0], "write" in access.kind, acquires)
         if access.kind not in self.memory.tables:
