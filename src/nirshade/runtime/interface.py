@@ -169,6 +169,7 @@ def plain_value(constant: Value) -> Any:
 
 def unknown_resource(key: object, interfaces: list[Interface]) -> ResourceError:
     resources = [resource for interface in interfaces for resource in interface.resources]
+    resources = [resource for resource in resources if "instrument" not in resource.variable.qualifiers]  # of debug/
     close = difflib.get_close_matches(str(key), [name for r in resources for name in r.names + r.members], 1)
     labels = ", ".join(dict.fromkeys(resource.label for resource in resources)) or "none"
     hint = f"did you mean {close[0]!r}?" if close else f"it has {labels}"
