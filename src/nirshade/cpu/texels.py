@@ -159,8 +159,11 @@ class Texels:
     def _encode(self, channel: Expr, bits: int) -> Expr:
         if bits == 64:
             return channel.to(types.UINT64)
-        if self.encoding in ("int", "uint"):
-            return channel.to(types.UINT) & (1 << bits) - 1
+        if self.encoding in ("int", "uint"):  # one that does not fit is clamped, as lavapipe does
+            whole = channel.to(types.UINT)
+            if bits < 32 and self.encoding == "int":
+                return whole.view("int").clamp(-1 << bits - 1, (1 << bits - 1) - 1).view("uint") & (1 << bits) - 1
+            return whole.min((1 << bits) - 1) if bits < 32 else whole
         number = channel.to(types.FLOAT)
         if self.view.is_normalized:
             field = to_normalized(number, bits, self.encoding == "snorm").view("uint")
