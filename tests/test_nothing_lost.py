@@ -294,3 +294,13 @@ def test_compile_many_from_a_script_without_a_guard():
         "print([one.error for one in nirshade.compile_many(['s.comp', 's.frag'], processes=2)])"
     )
     assert subprocess.run([sys.executable, "build.py"], capture_output=True, text=True).stdout == "[None, None]\n"
+
+
+def test_a_closed_standard_output(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", None)
+    assert written("compile").stat().st_size
+    sys.stdout.close()
+
+
+def test_two_outputs_of_a_run_cannot_be_one_file():
+    assert run("run", "a.npy -o v=./a.npy") == 2

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from test_texture_binding import write_png
 
 import nirshade
 from nirshade.cli import glslc, main
@@ -187,6 +188,13 @@ def test_the_commands_read_16_bit_and_big_endian_files():
         assert round(np.load("seen.npy")[0] * 0xFFFF) == 0x1234
 
 
+def test_16_bit_colour_keeps_its_low_bytes_as_a_texture():
+    Path("fetch.comp").write_text(FETCH)
+    write_png(Path("deep.png"), 2, [258, 40001, 7])
+    assert main(["run", "fetch.comp", "-i", "t=deep.png", "--zeros", "B=float32:4", "-o", "B=seen.npy"]) == 0
+    assert np.rint(np.load("seen.npy") * 0xFFFF).tolist() == [258, 40001, 7, 0xFFFF]
+
+
 def misaligned(array):
     odd = np.ndarray(array.shape, array.dtype, bytearray(array.nbytes + 1), 1)
     odd[...] = array
@@ -268,3 +276,17 @@ def test_an_odd_array_works_or_is_refused_by_name(layout, calls):
                 refusal = name
                 assert np.array_equal(result, expected), name
             assert name in refusal
+
+
+@pytest.mark.parametrize(
+    ("shader", "options", "message"),
+    [
+        (TOY.encode(), {}, "not bytes"),
+        (TOY, {"frames": 1 << 62}, "cannot make"),
+        (TOY, {"channels": [[[1, 2], [3]]]}, "needs an array"),
+        (TOY.replace("vec4(0.2,", "texture(iChannel0, p) * vec4(0.2,"), {"channels": [np.float32(1)]}, "iChannel0"),
+    ],
+)
+def test_what_render_cannot_take_is_named(shader, options, message):
+    with pytest.raises(nirshade.UsageError, match=message):
+        nirshade.render(shader, (2, 2), **options)

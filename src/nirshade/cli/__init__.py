@@ -37,6 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             command.add_arguments(subparser)
             subparser.set_defaults(run=command.run, parser=subparser)
     options = parser.parse_args(arguments)
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115  (if it was closed)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot spell every comment and path
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -63,21 +63,26 @@ def render(
     pointer, resources = numbers("mouse", mouse, (2, 4), "two or four numbers"), dict(resources or {})
     textures = shadertoy.channel_textures(channels)
     textures = [shadertoy.channel_texture(resources.pop(f"iChannel{i}", one)) for i, one in enumerate(textures)]
+    if not isinstance(shader, (Shader, str, os.PathLike)):
+        raise UsageError(f"render needs a Shader, a path or GLSL text, not {type(shader).__name__}")
     if not isinstance(shader, Shader):
         compiling = {"defines": defines, "include_dirs": include_dirs, "target_env": target_env}
         shader = _fragment_shader(shader, tuple(map(shadertoy.sampler_type, textures)), optimize, compiling)
     vertex = _vertex_shader(only_stage(shader, "frag", "fragment"))
     interface = pipeline_of(vertex, shader).fragment.interface
-    pictures = np.zeros((frames or 1, height, width, 4), dtype)
+    try:
+        pictures = np.zeros((frames or 1, height, width, 4), dtype)
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"cannot make {frames or 1} frames of {width}x{height} in {dtype}: {error}") from None
     result = (pictures if frames else pictures[0]).view(Picture)
     result.frame_rate, trace = frame_rate, None
     for i in progress(range(len(pictures))):
         now = time + i / frame_rate
         known = shadertoy.uniforms((width, height), now, round(now * frame_rate), frame_rate, pointer, textures)
         supplied = {  # a shader that declares iResolution itself often makes it a vec2
-            name: value[: type.count] if isinstance(value, tuple) else value
+            name: value[: declared.count] if isinstance(value, tuple) else value
             for name, value in known.items()
-            if (type := interface.unset_type(name, resources))
+            if (declared := interface.unset_type(name, resources))
         }
         try:
             trace = draw(

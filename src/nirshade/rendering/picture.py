@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import struct
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,7 @@ class Picture(np.ndarray[Any, Any]):
         file = io.BytesIO()
         try:
             images[0].save(file, format, **(animation if array.ndim == 4 else {}))
-        except (OSError, ValueError, KeyError) as error:
+        except (OSError, ValueError, KeyError, OverflowError, struct.error) as error:
             raise UsageError(f"the picture cannot be saved as {format}: {error}") from None
         return file.getvalue()
 

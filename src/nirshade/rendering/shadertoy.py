@@ -87,7 +87,7 @@ def uniforms(
     size: tuple[int, int], time: float, frame: int, rate: float, mouse: list[float], textures: list[Texture]
 ) -> dict[str, Any]:
     """glslCanvas's names too, as The Book of Shaders has them."""
-    shapes = [(*texture.levels[0].shape[:3], 1) for texture in textures]
+    shapes = [(*texture.levels[0].shape, 1, 1) for texture in textures]
     return {
         "iResolution": (*size, 1),
         "iTime": time,

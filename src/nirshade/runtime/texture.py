@@ -107,7 +107,10 @@ class Texture(Sampler):
         elif hasattr(pixels, "getbands"):  # as an array, a Pillow image would give its palette's indices, or its inks
             pixels = rgba(pixels)
         has_levels = isinstance(pixels, (list, tuple)) and all(isinstance(level, np.ndarray) for level in pixels)
-        self.levels: list[NDArray[Any]] = list(pixels) if has_levels else [np.asarray(pixels)]
+        try:
+            self.levels: list[NDArray[Any]] = list(pixels) if has_levels else [np.asarray(pixels)]
+        except ValueError as error:
+            raise UsageError(f"a texture needs an array: {error}") from None
         if not 0 < len(self.levels) <= MAX_LEVELS:
             raise UsageError(f"a texture has 1 to {MAX_LEVELS} levels, not {len(self.levels)}")
         if mipmaps and len(self.levels) > 1:
