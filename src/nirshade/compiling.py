@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 import _thread
+import contextlib
+import functools
 import gc
 import os
 import sys
+from collections.abc import Callable, Iterator
+from typing import ParamSpec, TypeVar
 
 from nirshade import limits
 from nirshade.errors import CompileError, InvalidIRError
 
 _FRAMES = 12 * limits.NESTING  # passes recurse into nested control flow, a few frames to a level
+_STACK_BYTES = 16 << 20
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class _Compiling:
@@ -23,12 +31,14 @@ class _Compiling:
     def __init__(self) -> None:
         self.lock = _thread.RLock()
         self.depth = 0
+        self.owner = 0
         self.saved = (True, 0)
 
     def __enter__(self) -> None:
         self.lock.acquire()
         self.depth += 1
         if self.depth == 1:
+            self.owner = _thread.get_ident()
             self.saved = (gc.isenabled(), sys.getrecursionlimit())
             gc.disable()
             sys.setrecursionlimit(self.saved[1] + _FRAMES)
@@ -37,6 +47,7 @@ class _Compiling:
         try:
             self.depth -= 1
             if not self.depth:
+                self.owner = 0
                 sys.setrecursionlimit(self.saved[1])
                 if self.saved[0]:
                     gc.enable()
@@ -45,8 +56,54 @@ class _Compiling:
         if isinstance(error, InvalidIRError):  # a limit, or a specialization that makes no sense
             raise CompileError(str(error)) from error
 
+    @contextlib.contextmanager
+    def of(self, file: str) -> Iterator[None]:
+        """The same, and an error that has no place of its own is put down to this file."""
+        try:
+            with self:
+                yield
+        except CompileError as error:
+            error.diagnostics[0].file = error.diagnostics[0].file or file
+            raise
+
 
 compiling = _Compiling()
 if hasattr(os, "register_at_fork"):
     _release = compiling.lock.release
     os.register_at_fork(before=compiling.lock.acquire, after_in_parent=_release, after_in_child=_release)
+
+
+def compiles(function: Callable[P, T]) -> Callable[P, T]:
+    """Runs a function in the `compiling` context, with enough stack.
+
+    Compiled code and LLVM recurse on the machine's stack, of which a thread may have as little as 128 KiB. So any
+    thread but the main one hands the call to a new thread that has more, unless it is in the compiler already.
+    """
+
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        threading = sys.modules.get("threading")  # which a program without threads need not load
+        if threading is None or _thread.get_ident() in (threading.main_thread().ident, compiling.owner):
+            with compiling:
+                return function(*args, **kwargs)
+        from concurrent.futures import Future
+
+        future: Future[T] = Future()
+
+        def work() -> None:
+            try:
+                with compiling:
+                    result = function(*args, **kwargs)
+                future.set_result(result)
+            except BaseException as error:
+                future.set_exception(error)
+
+        with compiling.lock:  # the size is the whole interpreter's too
+            usual = threading.stack_size(_STACK_BYTES)
+            try:
+                _thread.start_new_thread(work, ())
+            finally:
+                threading.stack_size(usual)
+        return future.result()
+
+    return call
