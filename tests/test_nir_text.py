@@ -64,7 +64,7 @@ impl main {
 @pytest.mark.parametrize(
     ("text", "place", "message"),
     [
-        ("", "1:1", "starts with its format version"),
+        ("impl", "1:1", "starts with its format version"),
         ("nir 99", "1:5", "format version 1"),
         (HEAD + "uint %0 = iadd %1, %1\n}", "7:16", "unknown value '%1'"),
         (HEAD + "uint %0 = frobnicate\n}", "7:11", "expected an operation, not 'frobnicate'"),

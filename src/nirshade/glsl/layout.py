@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from nirshade import limits
+from nirshade.errors import InvalidIRError
 from nirshade.glsl.ir import QualifierMap
 from nirshade.nir import types
 from nirshade.nir.layout import round_up
@@ -49,6 +51,8 @@ class Packer:
             return Placed(placed, size, alignment, element.matrix_stride)
         if isinstance(type, ReferenceType):
             return Placed(type, 8, 8)
+        if not type.components:
+            raise InvalidIRError(f"a block cannot hold {type}")
         stored = type.rebased("uint", 32) if type.base == "bool" else type
         size, count = stored.bit_size // 8, stored.components
         return Placed(stored, size * count, size if self.is_scalar else size * (4 if count == 3 else count))
@@ -68,6 +72,8 @@ class Packer:
         end, size, alignment = 0, 0, self.least
         for member in type.members:
             placed, offset = self.place_member(member, end, is_row_major)
+            if offset > limits.ARRAY_EXTENT:
+                raise InvalidIRError(f"the offset of '{member.name}' is past the limit of {limits.ARRAY_EXTENT}")
             own: QualifierMap = {**member.qualifiers.items, "offset": offset}
             by_rows = own.pop("row_major", False) is None or is_row_major
             own.pop("align", None)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Final
 
 from nirshade import limits
-from nirshade.errors import CompileError, Diagnostic
+from nirshade.errors import CompileError, Diagnostic, InvalidIRError
 from nirshade.glsl.tokens import Token
 
 _CHAIN: Final = 8  # macros that are shown of a longer chain
@@ -51,6 +51,10 @@ def note(token: Token | None, message: str, severity: str = "note") -> Diagnosti
         outermost = outermost.use
     text, length = token.source.text, len(outermost.text) or 1
     return Diagnostic(message, token.file, token.line, token.column, severity=severity, source_line=text, length=length)
+
+
+def error_at(token: Token, error: InvalidIRError) -> CompileError:
+    return CompileError(note(token, str(error), "error"))
 
 
 def _explained(token: Token, message: str, severity: str, notes: list[Diagnostic]) -> Diagnostic:

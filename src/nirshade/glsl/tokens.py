@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from typing import Final
 
@@ -13,12 +14,13 @@ SYMBOL: Final = 2
 STRING: Final = 3
 END: Final = 4
 
+# No string starts at an escaped quote, or a line of those would be scanned once for each.
 _TOKEN: Final = re.compile(
     r"(\s*)([A-Za-z_]\w*|0[xX]\w*|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]\d)?\w*"
-    r'|<<=?|>>=?|[-+*/%<>=!&|^]=|\+\+|--|&&|\|\||\^\^|##|"(?:[^"\\]|\\.)*"|\S)',
+    r'|<<=?|>>=?|[-+*/%<>=!&|^]=|\+\+|--|&&|\|\||\^\^|##|(?<!\\)"(?:[^"\\]|\\.)*+"|\S)',
     re.ASCII,
 )
-_COMMENT: Final = re.compile(r'/(?:\\\n)*(?:/(?:.*\\\n)*.*|\*(?s:.*?)(\*(?:\\\n)*/|\Z))|"(?:[^"\\\n]|\\.)*"')
+_COMMENT: Final = re.compile(r'/(?:\\\n)*(?:/(?:.*\\\n)*.*|\*(?s:.*?)(\*(?:\\\n)*/|\Z))|"(?<!\\")(?:[^"\\\n]|\\.)*+"')
 _CONDITIONAL: Final = re.compile(r"\s*#\s*(?:if|el|endif)")
 _NO_PIECES: Final[list[str]] = []
 _KINDS: Final = {
@@ -84,6 +86,11 @@ def kind_of(text: str) -> int:
 
 def is_one_token(text: str) -> bool:
     return _TOKEN.fullmatch(text) is not None
+
+
+def has_more_tokens(text: str, count: int) -> bool:
+    """It makes none of them."""
+    return len(text) > count and next(itertools.islice(_TOKEN.finditer(text.rstrip()), count, None), None) is not None
 
 
 def spell(tokens: list[Token]) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nirshade import limits
 from nirshade.errors import InvalidIRError
 from nirshade.nir import intrinsics, structure, texture, types
 from nirshade.nir.ir import (
@@ -86,6 +87,9 @@ class Builder:
 
     def parts(self, value: Value) -> list[Value]:
         """Its children, or itself if it is a scalar."""
+        if value.type.scalars > limits.SPLIT_SCALARS:
+            limit = limits.SPLIT_SCALARS
+            raise InvalidIRError(f"a {value.type} that is used whole is past the limit of {limit} scalars")
         return [self.extract(value, i) for i in range(value.type.components or value.type.count)]
 
     def swizzle(self, value: Value, picks: tuple[int, ...]) -> Value:

@@ -90,6 +90,7 @@ class Constant(Value):
     __slots__ = ("bits", "is_zero", "parts")
 
     def __init__(self, type: Type, bits: int, parts: tuple[Constant, ...]) -> None:
+        _check_size(type)
         self.type = type
         self.bits = bits
         self.parts = parts
@@ -102,6 +103,12 @@ class Constant(Value):
     @property
     def components(self) -> tuple[Constant, ...]:
         return self.parts or (self,)
+
+
+def _check_size(type: Type) -> None:
+    if type.count > limits.CONSTANT_PARTS or type.scalars > limits.CONSTANT_SCALARS:
+        sizes = f"{limits.CONSTANT_PARTS} elements and {limits.CONSTANT_SCALARS} scalars"
+        raise InvalidIRError(f"a constant {type} is past the limits of {sizes}")
 
 
 class Undef(Value):
@@ -347,8 +354,7 @@ class Shader:
     def zero(self, type: Type) -> Constant:
         key = (type, None)
         if key not in self._constants:
-            if type.count > limits.CONSTANT_PARTS:
-                raise InvalidIRError(f"a constant {type} is past the limit of {limits.CONSTANT_PARTS} elements")
+            _check_size(type)
             self._constants[key] = self.composite(type, [self.zero(type.child(i)) for i in range(type.count)])
         return self._constants[key]
 

@@ -19,7 +19,7 @@ from nirshade.nir.types import CooperativeMatrixType, ImageType, ReferenceType, 
 
 T = TypeVar("T")
 
-_SIMPLE_TYPES: Final = (types.VOID, types.SAMPLER, types.STRING, types.ACCELERATION_STRUCTURE, types.RAY_QUERY)
+_SIMPLE_TYPES: Final = (types.VOID, types.SAMPLER, types.ACCELERATION_STRUCTURE, types.RAY_QUERY)
 _NAMED_TYPES: Final = {type.name: type for type in [*types.VECTORS.values(), *types.MATRICES.values(), *_SIMPLE_TYPES]}
 _FLAGS: Final = {name: flag for flag, name in FLAG_WORDS.items()}
 _TEX_SOURCES: Final = {name: kind for kind, name in enumerate(texture.SOURCES)}
@@ -63,7 +63,7 @@ class TermParser:
 
     def data_type(self, depth: int = 0) -> Type:
         type = self.type(depth)
-        if type is types.VOID or type is types.STRING:
+        if type is types.VOID:
             raise self.tokens.error(f"there can be no {type} here")
         return type
 

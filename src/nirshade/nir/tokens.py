@@ -8,7 +8,7 @@ from typing import Final
 
 from nirshade.errors import CompileError, Diagnostic
 
-_TOKEN: Final = re.compile(r'//.*|"(?:[^"\\]|\\.)*"(?:@\d+)?|[\w.@%$+-]+|\S')
+_TOKEN: Final = re.compile(r'//.*|(?<!\\)"(?:[^"\\]|\\.)*+"(?:@\d+)?|[\w.@%$+-]+|\S')
 
 
 class Tokens:

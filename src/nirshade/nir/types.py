@@ -9,8 +9,6 @@ from nirshade.errors import InvalidIRError
 from nirshade.nir.modes import Mode
 from nirshade.nir.qualifiers import NO_QUALIFIERS, Qualifiers
 
-MAX_WEIGHT: Final = 1 << 17
-
 
 class Type:
     """A scalar or vector, and the base of the other types, for which `base` is empty and `components` is 0.
@@ -18,7 +16,7 @@ class Type:
     `count` is the number of children: components of a vector, columns, elements or members. A scalar has none.
     """
 
-    __slots__ = ("base", "bit_size", "components", "count", "depth", "is_opaque", "name", "weight")
+    __slots__ = ("base", "bit_size", "components", "count", "depth", "is_opaque", "name", "scalars", "weight")
 
     def __init__(self, name: str, base: str = "", bit_size: int = 0, components: int = 0) -> None:
         self.name = name
@@ -26,6 +24,7 @@ class Type:
         self.bit_size = bit_size
         self.components = components
         self.count = components if components > 1 else 0
+        self.scalars = components or 1  # in a value of it; whatever has no parts counts as one
         self.depth = 0
         self.weight = 1  # the types within it, counted as often as a walk would visit them
         self.is_opaque = False  # is or holds a texture, image or sampler, so only pointers to it exist
@@ -50,8 +49,10 @@ class Type:
     def _contain(self, children: list[Type]) -> None:
         self.depth = 1 + max([child.depth for child in children], default=0)
         self.weight = 1 + sum([child.weight for child in children])
-        if self.weight > MAX_WEIGHT:
-            raise InvalidIRError(f"a type has more than the limit of {MAX_WEIGHT} members, counting nested ones")
+        if self.weight > limits.TYPE_MEMBERS:
+            raise InvalidIRError(
+                f"a type has more than the limit of {limits.TYPE_MEMBERS} members, counting nested ones"
+            )
         self.is_opaque = any(child.is_opaque for child in children)
         if self.depth > limits.TYPE_NESTING:
             raise InvalidIRError(f"types nest deeper than the limit of {limits.TYPE_NESTING}")
@@ -68,6 +69,7 @@ class MatrixType(Type):
         super().__init__(f"{_prefix(column.base, column.bit_size)}mat{shape}")
         self.column = column
         self.count = count
+        self.scalars = count * column.scalars
 
     def child(self, index: int) -> Type:
         return self.column
@@ -83,12 +85,15 @@ class ArrayType(Type):
     __slots__ = ("element", "spec", "stride")
 
     def __init__(self, element: Type, count: int, stride: int, spec: int) -> None:
+        if max(count, stride) > limits.ARRAY_EXTENT:
+            raise InvalidIRError(f"an array's length or stride is past the limit of {limits.ARRAY_EXTENT}")
         stem = without_arrays(element).name
         super().__init__(f"{stem}[{count or ''}]{element.name[len(stem) :]}")
         self.element = element
         self.count = count
         self.stride = stride
         self.spec = spec
+        self.scalars = (count or 1) * element.scalars
         self._contain([element])
 
     def child(self, index: int) -> Type:
@@ -112,6 +117,7 @@ class StructType(Type):
         self.members = members
         self.qualifiers = qualifiers
         self.count = len(members)
+        self.scalars = sum([member.type.scalars for member in members]) or 1
         self._contain([member.type for member in members])
 
     def child(self, index: int) -> Type:

@@ -78,7 +78,7 @@ def declare_requirements(shader: Shader) -> None:
     needs.update(shader.capabilities)
     if "RayTracingKHR" not in needs and needs & {"RayTraversalPrimitiveCullingKHR", "RayTracingOpacityMicromapEXT"}:
         needs.add("RayQueryKHR")
-    shader.capabilities = ["Shader", *sorted([name for name in needs if name[0].isupper() and name != "Shader"])]
+    shader.capabilities = ["Shader", *sorted([name for name in needs if not name[:1].islower() and name != "Shader"])]
     needs |= finder.causes
     wanted = [name for name, core, causes in EXTENSIONS if shader.spirv_version < core and needs & set(causes.split())]
     shader.extensions = sorted({*shader.extensions, *[f"SPV_{name}" for name in wanted]})

@@ -155,7 +155,8 @@ def _no_overload(
         return _with_candidates(p, name, f"no overload fits {wanted}", candidates, given)
     p.suspects.add(text)
     if text in TYPE_NAMES:
-        return p.error(name, f"type '{text}' {language.lack(named_type(text)[1])}")
+        gate = named_type(text)[1]
+        return p.error(name, f"type '{text}' {'has no constructor' if language.has(gate) else language.lack(gate)}")
     known = [*p.functions, *functions.FUNCTIONS, *textures.NAMES, *TYPE_NAMES]
     known += [other for other, symbol in p.symbols.items() if symbol.type is not None]
     return p.error(name, f"there is no function '{text}'{suggestion(text, known)}")

@@ -190,7 +190,7 @@ def undeclared(p: Parser, token: Token, known: list[str], what: str = "declared"
     p.suspects.add(text)
     if text in KEYWORDS and not p.language.has(KEYWORDS[text][0]):
         return p.unavailable(token)
-    if text in TYPE_NAMES and text not in p.symbols:
+    if text in TYPE_NAMES and text not in p.symbols and not p.language.has(named_type(text)[1]):
         return p.error(token, f"type '{text}' {p.language.lack(named_type(text)[1])}")
     if text in p.functions and what == "declared":
         return p.error(token, f"'{text}' is a function, so it needs its arguments")

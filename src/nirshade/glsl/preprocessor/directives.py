@@ -13,7 +13,7 @@ from nirshade.glsl.options import Options
 from nirshade.glsl.preprocessor.conditions import Condition
 from nirshade.glsl.preprocessor.includes import Includes
 from nirshade.glsl.preprocessor.macros import Macros, predefined
-from nirshade.glsl.tokens import END, NAME, STRING, Lexer, Token, spell, start_of
+from nirshade.glsl.tokens import END, NAME, STRING, Lexer, Token, has_more_tokens, spell, start_of
 
 PRAGMA_STAGES: Final = {
     "vertex": "vert",
@@ -34,6 +34,7 @@ PRAGMA_STAGES: Final = {
 _CONDITIONALS: Final = ("if", "ifdef", "ifndef", "elif", "else", "endif")
 _OTHERS: Final = ("define", "undef", "include", "version", "extension", "pragma", "line", "error")
 _BEHAVIORS: Final = ["require", "enable", "warn", "disable"]
+_TOO_MANY_TOKENS: Final = f"the source is past the limit of {limits.SOURCE_TOKENS} tokens"
 _FILE_NAMES: Final = "vulkan GOOGLE_cpp_style_line_directive GOOGLE_include_directive ARB_shading_language_include"
 
 
@@ -71,6 +72,7 @@ class Preprocessor:
         self.read_once: set[str] = set()
         self.files = 0
         self.characters = 0
+        self.tokens_read = 0
 
     def run(self, text: str, file: str) -> None:
         lexer = self._open(text, file, None)
@@ -95,6 +97,8 @@ class Preprocessor:
         lexer = Lexer(text, path, included_at)
         if lexer.open_comment is not None:
             raise self.log.fatal(lexer.open_comment, "this comment has no end")
+        if len(text) > limits.SOURCE_TOKENS and has_more_tokens("\n".join(lexer.lines), limits.SOURCE_TOKENS):
+            raise self.log.fatal(start_of(path), _TOO_MANY_TOKENS)
         return lexer
 
     def _choose_language(self, tokens: list[Token], start: Token) -> None:
@@ -148,6 +152,9 @@ class Preprocessor:
         conditionals: list[_Conditional] = []
         is_skipping = False
         while (line := lexer.next_line(is_skipping)) is not None:
+            self.tokens_read += len(line)
+            if self.tokens_read > limits.SOURCE_TOKENS:
+                raise self.log.fatal(line[0], _TOO_MANY_TOKENS)
             if line[0].text != "#":
                 self.unexpanded += [] if is_skipping else line
             elif len(line) > 1 and line[1].text in _CONDITIONALS:
@@ -275,7 +282,7 @@ class Preprocessor:
         elif name == "all" or (name.startswith("GL_") and name[3:] in self.extensions):
             self.directives.append(Directive(len(self.tokens), [keyword, *rest]))
         else:
-            gates = [gate for gate, names in EXTENSIONS.items() if name[3:] in names]
+            gates = [gate for gate, names in EXTENSIONS.items() if name[3:] in names and name.startswith("GL_")]
             notes = [note(None, f"it {self.language.lack(gate)}") for gate in gates]
             if behavior == "require":
                 raise self.log.fatal(rest[0], f"extension not supported: {name}", *notes)

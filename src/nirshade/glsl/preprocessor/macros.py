@@ -159,6 +159,7 @@ class Macros:
             if token.text not in arguments:
                 piece = [_placed(token, use)]
             elif before == "#":
+                self._count(use, sum([len(word.text) for word in arguments[token.text]]) // 8)
                 quoted = spell(arguments[token.text]).replace("\\", "\\\\").replace('"', '\\"')
                 piece = [result.pop().respelled(STRING, f'"{quoted}"')]
             elif before == "##" or (i + 1 < len(body) and body[i + 1].text == "##"):

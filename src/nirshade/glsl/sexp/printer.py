@@ -26,7 +26,10 @@ def print_unit(unit: ir.Unit) -> str:
 
 def _qualifiers(own: ir.QualifierMap) -> list[str]:
     """Only what spirv_decorate_string gives can be any text, so that is in hex."""
-    words = {k: f"x{v.encode().hex()}" if isinstance(v, str) and k[0].isupper() else v for k, v in own.items()}
+    words = {
+        k: f"x{v.encode(errors='replace').hex()}" if isinstance(v, str) and k[0].isupper() else v
+        for k, v in own.items()
+    }
     return [key if value is None else f"{key}={value}" for key, value in sorted(words.items())]
 
 

@@ -6,11 +6,11 @@ import json
 import re
 from typing import Any, Final
 
-from nirshade.errors import CompileError, InvalidIRError
+from nirshade.errors import InvalidIRError
 from nirshade.glsl import flow, ir
 from nirshade.glsl.builtins import functions, textures
 from nirshade.glsl.language import STAGE_NAMES
-from nirshade.glsl.log import Log, listing, note, suggestion
+from nirshade.glsl.log import Log, error_at, listing, suggestion
 from nirshade.glsl.operations import NEVER_CONSTANT, has_operator
 from nirshade.glsl.options import TARGET_ENVS, Options
 from nirshade.glsl.sexp import forms
@@ -55,7 +55,7 @@ def check_lowered(shader: nir.Shader, unit: ir.Unit) -> None:
         validate(shader)
     except InvalidIRError as error:
         loc = error.culprit.loc if isinstance(error.culprit, nir.Instr) else None
-        raise CompileError(note(loc if isinstance(loc, Token) else unit.loc, str(error), "error")) from None
+        raise error_at(loc if isinstance(loc, Token) else unit.loc, error) from None
 
 
 class _Reader(Terms):
@@ -86,12 +86,13 @@ class _Reader(Terms):
         for reference, item in self.references.items():
             if reference not in unit.referents:
                 raise self.log.fatal(item.token, f"expected a (referent (reference {reference}) TYPE)")
+        signatures = {(signature.name, signature.types): signature for signature in reversed(unit.signatures)}
         for call in self.calls:
             given = tuple([argument.type for argument in call.arguments])
-            found = [s for s in unit.signatures if s.name == call.callee.name and s.types == given]
-            if not found:
+            found = signatures.get((call.callee.name, given))
+            if found is None:
                 raise self.log.fatal(call.loc, f"expected a function {call.callee.name}({', '.join(map(str, given))})")
-            self._finish_call(call, found[0])
+            self._finish_call(call, found)
 
     def _header(self, item: Item) -> None:
         unit, self.is_mesa = self.unit, False
@@ -274,6 +275,8 @@ class _Reader(Terms):
             raise self.log.fatal(initializer.loc, f"expected a constant of type {variable.type}")
         if (mode == "spec_constant" or "constant_id" in own) and (mode != "spec_constant" or initializer is None):
             raise self.log.fatal(loc, "expected a spec_constant with its default")
+        if mode == "spec_constant" and self.body is not self.unit.initializers:
+            raise self.log.fatal(loc, "expected a spec_constant only at the top level")
         if self.is_mesa:
             self.from_mesa(variable)
         return variable

@@ -10,7 +10,7 @@ from nirshade.errors import CompileError
 from nirshade.glsl.log import Log
 from nirshade.glsl.tokens import NAME, SourceLine, Token, start_of
 
-_WORD: Final = re.compile(r';.*|[()]|"(?:[^"\\]|\\.)*"|[^\s();]+')
+_WORD: Final = re.compile(r';.*|[()]|"(?:[^"\\]|\\.)*+"|[^\s();]+')
 
 
 class Item:

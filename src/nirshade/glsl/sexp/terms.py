@@ -71,9 +71,7 @@ class Terms(Syntax):
             parts = self.items(
                 item, "a type's name or (array TYPE LENGTH)", *((3, 4) if item.head == "array" else (-1,))
             )
-            element, (count, spec) = self.type(parts[1]), self._extent(parts[2:])
-            if element is types.VOID:
-                raise self.expected(parts[1], "the type of an element")
+            element, (count, spec) = self._part_type(parts[1]), self._extent(parts[2:])
             return types.array(element, count, 0, spec)
         name = item.token.text
         if name in self.structs or name in TYPE_NAMES:
@@ -85,6 +83,12 @@ class Terms(Syntax):
             or "; Mesa's dumps leave out structs and blocks, so add (struct () NAME (() TYPE MEMBER)...)"
         )
         raise self.log.fatal(item.token, f"expected a type that is defined, not '{name}'{hint}")
+
+    def _part_type(self, item: Item) -> Type:
+        type = self.type(item)
+        if type is types.VOID:
+            raise self.expected(item, "the type of an element or member")
+        return type
 
     def _extent(self, parts: list[Item]) -> tuple[int, int]:
         """A number, and maybe the specialization constant whose default it is."""
@@ -104,12 +108,14 @@ class Terms(Syntax):
         members: list[Member] = []
         for part in parts[3:]:
             own, type, name = self.items(part, "((QUALIFIER...) TYPE MEMBER)", 3)
-            members.append(Member(self.word(name, "a name"), self.type(type), Qualifiers(self.qualifiers(own))))
+            members.append(Member(self.word(name, "a name"), self._part_type(type), Qualifiers(self.qualifiers(own))))
         word = self.word(parts[2], "a name")
         self.structs[word] = types.struct(word.partition("@")[0], members, Qualifiers(self.qualifiers(parts[1])))
 
     def pairs(self, item: Item) -> ir.QualifierMap:
         words = [self.word(part, "a qualifier").partition("=") for part in self.items(item, "a list of qualifiers")]
+        if not all([key for key, _, _ in words]):
+            raise self.expected(item, "a name before each '='")
         return {
             key: (int(value) if value.isdecimal() and len(value) < 10 else value) if equals else None
             for key, equals, value in words

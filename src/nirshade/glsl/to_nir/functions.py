@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirshade.errors import CompileError, InvalidIRError
+from nirshade.errors import InvalidIRError
 from nirshade.glsl import ir
 from nirshade.glsl.flow import precise_statements
-from nirshade.glsl.log import note
+from nirshade.glsl.log import error_at
 from nirshade.glsl.to_nir.intrinsics import lower_intrinsic
 from nirshade.glsl.to_nir.rvalues import Rvalues
 from nirshade.glsl.to_nir.variables import Globals, decorations, is_constant
@@ -131,7 +131,7 @@ class _Body(Rvalues):
                 if not self.statement(node):
                     return False
             except InvalidIRError as error:
-                raise CompileError(note(node.loc, str(error), "error")) from None
+                raise error_at(node.loc, error) from None
         return True
 
     def statement(self, node: ir.Node) -> bool:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Final
 
-from nirshade.errors import CompileError, InvalidIRError
+from nirshade.errors import InvalidIRError
 from nirshade.glsl import ir
-from nirshade.glsl.log import note
+from nirshade.glsl.log import error_at
 from nirshade.glsl.to_nir.functions import Functions
 from nirshade.glsl.to_nir.rvalues import Rvalues
 from nirshade.glsl.to_nir.variables import Globals, SpecBuilder, suits_vulkan
@@ -72,7 +72,7 @@ def _lower_spec_constants(shared: Globals) -> None:
         try:
             value, id = rvalues.value(variable.initializer), variable.number("constant_id", -1)
         except InvalidIRError as error:
-            raise CompileError(note(variable.loc, str(error), "error")) from None
+            raise error_at(variable.loc, error) from None
         if id in by_id:  # a workgroup size may share its id with a constant
             value = rvalues.b.bitcast(by_id[id], value.type)
         elif id >= 0:

@@ -8,6 +8,7 @@ from nirshade.errors import InvalidIRError
 from nirshade.glsl import ir
 from nirshade.glsl.layout import Packer
 from nirshade.glsl.linker.bindings import is_loose
+from nirshade.glsl.log import error_at
 from nirshade.glsl.typenames import (
     ATOMIC_UINT,
     COHERENCE,
@@ -161,6 +162,13 @@ class Globals:
             self.values[variable], self.members[variable] = block, i
 
     def _declare(self, variable: ir.Variable) -> nir.Variable:
+        try:
+            self.shader.variables.append(self._lower(variable))
+        except InvalidIRError as error:
+            raise error_at(variable.loc, error) from None
+        return self.shader.variables[-1]
+
+    def _lower(self, variable: ir.Variable) -> nir.Variable:
         type, own, mode = variable.type, dict(variable.qualifiers), _MODES.get(variable.mode, modes.SHADER_TEMP)
         element = types.without_arrays(type)
         if variable.mode in _LAID_OUT and isinstance(element, StructType) and is_block(type):
@@ -185,9 +193,7 @@ class Globals:
             own = {key: value for key, value in own.items() if key in ("mediump", "location") or key[0].isupper()}
         known = variable.initializer.constant if variable.initializer is not None else None
         kept = decorations(own, self.has_vulkan_model)
-        made = nir.Variable(variable.name, mode, self.type(type), kept, known and self.constant(known))
-        self.shader.variables.append(made)
-        return made
+        return nir.Variable(variable.name, mode, self.type(type), kept, known and self.constant(known))
 
     def _place(self, block: StructType, mode: modes.Mode) -> Type:
         placed = Packer(block.qualifiers.text("packing")).place(block).type

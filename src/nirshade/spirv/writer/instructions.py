@@ -50,7 +50,8 @@ def _spelled(code: Code, instr: Instr, spelling: str, operands: list[int]) -> No
 
 def _foreign(code: Code, instr: Instr) -> None:
     name, srcs = instr.op.name.removeprefix("Op"), iter(instr.srcs)
-    if not name.rpartition(":")[2].isdecimal() or ":" not in name:
+    _, colon, number = name.rpartition(":")
+    if not (colon and number.isdecimal() and len(number) <= 10 and int(number) < 1 << 32):
         number_of(grammar.OPCODES, name, "instruction")
     operands = [word if word >= 0 else _foreign_operand(code, word, next(srcs)) for word in instr.indices]
     if grammar.OPERANDS.get(name, "").removeprefix("TR")[len(operands) :] == "m" and instr.srcs[0].type.depth:
