@@ -110,7 +110,7 @@ SHARES = 12
 
 
 @pytest.mark.parametrize("share", range(SHARES))
-@pytest.mark.parametrize("isa", RUNNABLE_ISAS[1:] or ["host"])
+@pytest.mark.parametrize("isa", RUNNABLE_ISAS[1:] if "sse" in RUNNABLE_ISAS else RUNNABLE_ISAS)
 def test_folding_and_running_agree(share, isa):
     cases, count = CASES[share::SHARES], 304
     arrays = np.zeros((4, count, len(cases)), np.uint64)

@@ -18,15 +18,15 @@ def run(*command: object, folder: Path = ROOT) -> str:
     return done.stdout.strip()
 
 
-def check(python: str, packages: dict[str, object]) -> None:
-    """The first install brings the dependencies into an empty environment, and the others find them there."""
+def check(python: str, packages: dict[str, list[object]]) -> None:
+    """The first install brings the dependencies into an empty environment, and only the last brings pytest."""
     with tempfile.TemporaryDirectory(prefix="nirshade é ") as home:
         run(python, "-m", "venv", Path(home, "venv"))
         own = Path(home, "venv", "Scripts" if os.name == "nt" else "bin", "python")
         for way, package in packages.items():
             folder = Path(home, way)
             folder.mkdir()
-            run(own, "-m", "pip", "install", "--no-compile", package, folder=folder)
+            run(own, "-m", "pip", "install", "--no-compile", *package, folder=folder)
             run(own, "-I", ROOT / "tools" / "main_job.py", folder=folder)
             run(own, "-m", "pip", "uninstall", "--yes", "nirshade", folder=folder)
             print(f"{run(own, '--version')}, from {way}: ok", flush=True)
@@ -35,5 +35,9 @@ def check(python: str, packages: dict[str, object]) -> None:
 with tempfile.TemporaryDirectory() as dist, ThreadPoolExecutor() as pool:
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", dist)
     (wheel,), (source,) = Path(dist).glob("*-py3-none-any.whl"), Path(dist).glob("*.tar.gz")
-    packages = {"the plain wheel": wheel, "the source package": source, "a git URL": f"git+{ROOT.as_uri()}"}
+    packages = {
+        "the plain wheel": [wheel],
+        "the source package": [source],
+        "a git URL": [f"git+{ROOT.as_uri()}", "pytest"],
+    }
     list(pool.map(lambda python: check(python, packages), sys.argv[1:] or [sys.executable]))

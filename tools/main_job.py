@@ -1,5 +1,6 @@
 """What a new user does first, with whichever nirshade is installed. It writes into the current folder."""
 
+import importlib.util
 import os
 import subprocess
 import sys
@@ -32,3 +33,16 @@ assert [one.error for one in nirshade.compile_many(["square.comp"])] == [None]
 
 subprocess.run([scripts / "nirshade", "render", "ramp.glsl", "--size", "3x2", "--time", "1"], check=True)
 assert np.asarray(Image.open("ramp.png"))[0, 2].tolist() == [102, 51, 255, 255]
+
+Path("green.shader_test").write_text("""[vertex shader passthrough]
+[fragment shader]
+#version 450
+layout(location = 0) out vec4 c;
+void main() { c = vec4(0, 1, 0, 1); }
+[test]
+draw rect -1 -1 2 2
+probe all rgba 0 1 0 1
+""")
+if importlib.util.find_spec("pytest"):  # which finds the plugin by its entry point, and fails if it collects nothing
+    subprocess.run([sys.executable, "-m", "pytest", "--quiet", "--shader-lcov", "shaders.info"], check=True)
+    assert "DA:5," in Path("shaders.info").read_text("utf-8")

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from nirshade.compiling import compiling
 from nirshade.errors import CompileError, UsageError
 from nirshade.files import check_size, decoded, read_bytes
 from nirshade.glsl.options import Options
@@ -96,7 +97,8 @@ def translation_of(source: Text | Sequence[Text], *, language: str | None = None
 def _translation(
     texts: tuple[tuple[str, str], ...], language: str, stage: str | None, entry_point: str | None, **options: Any
 ) -> Translation:
-    from nirshade.glsl.translation import Translation
+    with compiling:  # so that no fork cuts the import in half
+        from nirshade.glsl.translation import Translation
 
     named = list(dict.fromkeys([own for name, _ in texts if (own := stage_of(name))]))
     if stage is None and len(named) > 1:
