@@ -53,6 +53,7 @@ MISTAKES = {
     "SPIR-V assembly": b"; SPIR-V\n; Version: 1.0\n    OpCapability Shader\n    OpMemoryModel Logical GLSL450\n",
     "HLSL": b"float4 main(float2 uv : TEXCOORD0) : SV_Target { return float4(uv, 0, 1); }\n",
     "is HLSL": b"// Doubles.\nRWStructuredBuffer<float> v;\n[numthreads(64, 1, 1)]\nvoid main() { v[0] *= 2; }\n",
+    "this is HLSL": b"float4 main(float2 uv : TEXCOORD0) : COLOR { return 1; }\n",
     "WGSL": b"@fragment fn main() -> @location(0) vec4f { return vec4f(1); }\n",
 }
 
@@ -149,9 +150,19 @@ def test_the_wrong_function_is_named():
 
 def test_glsl_that_mentions_hlsl_keeps_its_own_error():
     shared = "#version 450\n#ifdef HLSL\ncbuffer C : register(b0) {};\n#endif\n"
-    for text in (shared, "// was cbuffer C : register(b0)\n"):
+    for text in (shared, "// was cbuffer C : register(b0)\n", "const int COLOR = 1, y = true ? 0 : COLOR;"):
         with pytest.raises(nirshade.CompileError, match=r"^[^\n]*'x' is not declared"):
             nirshade.compile(text + "void main() { x; } // : SV_Target", stage="frag")
+
+
+def test_spirv_that_carries_its_source_keeps_its_own_error():
+    with pytest.raises(nirshade.CompileError, match="there is no vert"):
+        nirshade.compile(nirshade.load("plain.frag").to_spirv(debug=True), stage="vert")
+
+
+def test_a_long_blank_start_is_not_an_empty_file():
+    with pytest.raises(nirshade.CompileError, match="'x' is not declared"):
+        nirshade.compile(" " * 100_000 + "void main() { x; }", stage="frag")
 
 
 def test_output_that_the_console_cannot_spell():

@@ -45,7 +45,7 @@ def explained(error: CompileError, source: Source) -> CompileError:
     from nirshade import mistakes
 
     if isinstance(source.content, (str, bytes)):
-        texts = {source.file: _decoded(source.content)}
+        texts = {source.file: _decoded(source.content[: mistakes.HEAD])}
     else:
         texts = dict(source.content.texts) | source.content.includes.texts
     return mistakes.explained(error, source.language, texts)
