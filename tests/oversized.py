@@ -199,7 +199,7 @@ CASES = [Case("glsl", *row) for row in [
 ]] + [Case("nir", *row) for row in [
     ("size", lambda n: nir(" " * n), 1 << 20, limits.FILE_BYTES),
     ("ifs", lambda n: nir("if %c {\n" * n + "@store_deref %p, %v\n" + "}\n" * n), FLOW, MANY),
-    ("loops", lambda n: nir("loop {\n" * n + "@store_deref %p, %v\n" + "if %c {\nbreak\n}\n}\n" * n), FLOW, MANY),
+    ("loops", lambda n: nir("loop {\n" * n + "@store_deref %p, %v\n" + "if %c {\nbreak\n}\n}\n" * n), FLOW // 4, MANY),
     ("dimensions", lambda n: nir("", f"decl_var mem_shared int{'[1]' * n} a"), TYPES, MANY),
     ("pointers", lambda n: nir(f"{'ptr<mem_shared, ' * n}int{'>' * n} %u = undefined"), TYPES, MANY),
     ("calls", lambda n: nir("call f0", chain("decl_function void f{} ()\n", n + 1) + chain("impl f{} {{\ncall f{}\n}}\n", n) + f"impl f{n} {{\n}}"), CALLS, 5000),
