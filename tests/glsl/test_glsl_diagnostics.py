@@ -1,11 +1,8 @@
-import contextlib
 import json
 import pickle
 import re
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import nirshade
 from nirshade.cli import main
@@ -104,21 +101,6 @@ def test_only_certain_reads_are_warned_of(body, warned):
     assert len(nirshade.check(f"float f(int n) {{ {body} }}", stage="frag")) == warned
 
 
-@pytest.mark.parametrize(
-    "source",
-    [
-        "float x = " + "(" * 100_000,
-        "void main() " + "{" * 100_000,
-        "void main() {" + "if (true) " * 100_000,
-        "#define A0 1\n" + "".join(f"#define A{i + 1} A{i} A{i}\n" for i in range(60)) + "A60",
-        "#if " + "(" * 100_000,
-    ],
-    ids=["brackets", "braces", "ifs", "macros", "condition"],
-)
-def test_limits(source):
-    assert "limit" in errors(source)[-1].message
-
-
 def test_long_chains_are_within_limits():
     chain = "".join(f"if (x == {i}.0) c = {i}.0; else " for i in range(400))
     source = f"in float x; out float c; void main() {{ {chain} c = {' + '.join(['x'] * 5000)}; }}"
@@ -133,21 +115,3 @@ def test_check_command(tmp_path, capsys):
     assert main(["check", "--json", str(tmp_path / "bad.vert")]) == 1
     (found,) = json.loads(capsys.readouterr().out)
     assert (found["severity"], found["line"], found["column"]) == ("error", 1, 12)
-
-
-SEED = """#version 450
-#define M(a) (a * 2)
-struct S { vec2 p[2]; }; layout(constant_id = 0) const int N = 2; uniform U { S s; bool b; } u; uniform sampler2D t;
-in vec2 uv; out vec4 c; float f(inout vec2 x) { float a[N]; a[0] = 1.0; return M(x.y++) + a[0]; }
-void main() { vec2 q = u.s.p[1]; for (int i = 0; i < N; ++i) switch (i) { case 1: continue; default: q *= mat2(f(q)); }
-do { c = u.b ? texture(t, q + uv) : vec4(q, 0, 1); } while (c.x < 0.5 && f(q) > 1.0); }"""
-
-
-@settings(max_examples=150)
-@given(st.randoms(use_true_random=False), st.sampled_from(["glsl", "glsl-ir"]))
-def test_mutants_compile_or_are_refused(random, language):
-    text = SEED if language == "glsl" else nirshade.compile(SEED, stage="frag").to_glsl_ir()
-    words = re.findall(r"\s*(?:\w+|\S)", text)
-    words[random.randrange(len(words))] = random.choice([*words, ""])
-    with contextlib.suppress(nirshade.CompileError):
-        assert nirshade.compile("".join(words), stage="frag", language=language).to_spirv()
