@@ -276,6 +276,27 @@ def test_a_fork_while_another_thread_compiles(monkeypatch):
     assert first.result()
 
 
+FIRST_USES = """
+import sys, numpy, nirshade
+from nirshade.compiling import compiling
+
+class Spy:
+    def find_spec(name, *_):
+        if name.startswith("nirshade") and not compiling.depth:
+            print(name)
+
+sys.meta_path.insert(0, Spy)
+shader, resources = nirshade.load("s.comp"), {"v": numpy.zeros(1, "u4")}
+shader.to_spirv(), shader.to_nir(), shader.to_glsl_ir(), shader.reflect(), shader.dtype("B"), shader.apply()
+shader.dispatch(1, resources), shader.dispatch(1, resources, sanitize=True), shader.function("main")
+nirshade.preprocess("x"), nirshade.render("s.frag", (1, 1), sanitize=True)
+"""
+
+
+def test_no_import_can_be_cut_in_half_by_a_fork():
+    assert subprocess.run([sys.executable, "-c", FIRST_USES], capture_output=True, check=True).stdout == b""
+
+
 def test_no_more_threads_can_start(monkeypatch):
     def refuse(_):
         raise RuntimeError("can't start new thread")

@@ -193,3 +193,15 @@ def test_pointers_as_slang_has_them(optimize):
     shader = nirshade.compile(module, optimize=optimize)
     shader.dispatch(1, {"p": memory[2:], "references": [memory[1:8]]})
     assert memory.T.tolist() == [[1] * 10, [1, *[2] * 8, 1]]
+
+
+def test_a_long_chain_of_references_can_be_written_through():
+    source = f"""#version 460
+    #extension GL_EXT_buffer_reference : require
+    layout(buffer_reference, buffer_reference_align = 8) buffer Node {{ Node next; uint count; }};
+    layout(push_constant) uniform Push {{ Node first; }};
+    void main() {{ first{".next" * 151}.count += 5; }}"""
+    ring = np.zeros((2, 2), np.uint64)
+    ring[:, 0] = nirshade.address(ring[1]), nirshade.address(ring[0])
+    nirshade.compile(source, stage="comp").dispatch(1, {"first": ring})
+    assert ring[:, 1].tolist() == [0, 5]

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nirshade.compiling import compiling
 from nirshade.errors import ResourceError, UsageError
 from nirshade.graphics.assembly import assemble, assemble_indexed
 from nirshade.graphics.attributes import Attributes
@@ -151,10 +152,12 @@ def _linked(vertex: Shader, fragment: Shader) -> tuple[Shader, ...]:
 
 
 def _instrumented(plain: Pipeline, vertex: Shader, fragment: Shader) -> Pipelines:
-    from nirshade.debug.draw import Pipelines
-
     if plain not in _variants:
-        _variants[plain] = Pipelines([(one._source, one._optimize) for one in _linked(vertex, fragment)], plain.origin)
+        with compiling:
+            from nirshade.debug.draw import Pipelines
+
+            stages = [(one._source, one._optimize) for one in _linked(vertex, fragment)]
+            _variants[plain] = Pipelines(stages, plain.origin)
     return _variants[plain]
 
 

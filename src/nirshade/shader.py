@@ -1,4 +1,7 @@
-"""The public face of the compiler: `load`, `compile`, `check`, `link` and `Shader`."""
+"""The public face of the compiler: `load`, `compile`, `check`, `link` and `Shader`.
+
+What is imported late, to start faster, is imported under `compiling`, so that no fork can cut an import in half.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from nirshade.compiling import compiling
+from nirshade.compiling import compiles, compiling
 from nirshade.errors import CompileError, Diagnostic, UsageError
 from nirshade.inputs import Text, explained, read_files, source_of, translation_of
 from nirshade.nir import intrinsics, ir, scalars, structure, types
@@ -18,6 +21,7 @@ from nirshade.source import Source
 if TYPE_CHECKING:
     import numpy as np
 
+    from nirshade.debug.dispatch import Programs
     from nirshade.debug.function import Function
     from nirshade.debug.trace import Trace
     from nirshade.linking import Link
@@ -55,6 +59,7 @@ def load(path: str | os.PathLike[str] | Sequence[str | os.PathLike[str]], **opti
     return compile(contents, file=names, **options)
 
 
+@compiles
 def check(source: Text | Sequence[Text], **options: Any) -> list[Diagnostic]:
     """Runs only the GLSL front end, so no main is needed. Returns the warnings, or raises CompileError."""
     options.pop("optimize", None)
@@ -64,24 +69,24 @@ def check(source: Text | Sequence[Text], **options: Any) -> list[Diagnostic]:
     try:
         if not any(text.strip() for _, text in translation.texts):
             raise CompileError(Diagnostic("there is nothing to check", file))
-        with compiling:
-            return translation.check()
+        return translation.check()
     except CompileError as error:
         raise explained(error, Source(translation, translation.language, file)) from None
 
 
+@compiles
 def preprocess(source: Text, **options: Any) -> tuple[str, list[str]]:
     """GLSL with its macros expanded and its includes in place, and the paths of those includes."""
     from nirshade.glsl.log import Log
     from nirshade.glsl.preprocessor.output import preprocessed_text
 
     translation, log = translation_of(source, **options), Log()
-    with compiling:
-        text = preprocessed_text(translation.preprocess(*translation.texts[0], log), translation.texts[0][0])
+    text = preprocessed_text(translation.preprocess(*translation.texts[0], log), translation.texts[0][0])
     log.check()
     return text, list(translation.includes.texts)
 
 
+@compiles
 def link(*shaders: Shader) -> tuple[Shader, ...]:
     """Checks that the stages of a pipeline, in order, fit together. Raises CompileError if they do not.
 
@@ -93,10 +98,9 @@ def link(*shaders: Shader) -> tuple[Shader, ...]:
 
     if len({shader._link and shader._link[0] for shader in shaders}) > 1:  # some have been fitted to other stages
         shaders = tuple(shader.apply() if shader._link else shader for shader in shaders)
-    with compiling:
-        linked = link_pipeline(
-            [shader._source.translation or (shader._source.file, shader._nir(False)) for shader in shaders]
-        )
+    linked = link_pipeline(
+        [shader._source.translation or (shader._source.file, shader._nir(False)) for shader in shaders]
+    )
     sources = [
         shader._source if new is None else shader._source.replaced(content=new)
         for shader, new in zip(shaders, linked, strict=True)
@@ -108,12 +112,13 @@ def link(*shaders: Shader) -> tuple[Shader, ...]:
 class Shader:
     """A compiled shader. It never changes, and any number of threads can use it. Get one from `load` or `compile`."""
 
+    @compiles
     def __init__(self, source: Source, optimize: bool, link: tuple[Link, int] | None = None) -> None:
         self._source = source
         self._link = link
         self._optimize = optimize
         self._forms: dict[object, Any] = {}
-        with compiling:
+        with compiling.of(source.file):
             try:
                 self._is_library = source.translation is not None and source.translation.is_library
                 self._unused_reading = [] if self._is_library else [source.read()]
@@ -148,11 +153,14 @@ class Shader:
             return self._unused_reading.pop() if self._unused_reading else self._source.read()
 
     def _form(self, key: object, build: Callable[[], Any]) -> Any:
-        if key not in self._forms:
-            with compiling:
-                if key not in self._forms:
-                    self._forms[key] = build()
-        return self._forms[key]
+        return self._forms[key] if key in self._forms else self._new_form(key, build)
+
+    @compiles
+    def _new_form(self, key: object, build: Callable[[], Any]) -> Any:
+        with compiling.of(self._source.file):
+            if key not in self._forms:
+                self._forms[key] = build()
+            return self._forms[key]
 
     def _build(self, optimize: bool, observer: Observer | None = None) -> ir.Shader:
         shader = self.module() if optimize else self._read()
@@ -164,14 +172,15 @@ class Shader:
         shader: ir.Shader = self._form(("nir", optimize), lambda: self._build(optimize))
         return shader
 
+    @compiles
     def module(self) -> ir.Shader:
         """A new copy of its NIR, unoptimised, to look at or change with `nirshade.rewriting`."""
-        with compiling:
-            shader = self._read()
-            if self._link is not None:
-                self._link[0].apply(self._link[1], shader)
-            return shader
+        shader = self._read()
+        if self._link is not None:
+            self._link[0].apply(self._link[1], shader)
+        return shader
 
+    @compiles
     def apply(self, *passes: Pass) -> Shader:
         """A new Shader that these passes have changed, in order. Raises `rewriting.PassError` if one breaks it.
 
@@ -183,38 +192,39 @@ class Shader:
         run(module, passes)
         return Shader(Source(to_text(module, debug=True), "nir", self._source.file), self._optimize)
 
+    @compiles
     def to_glsl_ir(self) -> str:
         """The linked GLSL IR as S-expressions, which `compile(text, language="glsl-ir")` reads back."""
         from nirshade.glsl.sexp.printer import print_unit
 
         if self._source.translation is None:
             raise UsageError(f"{self._source.file} has no GLSL IR, since it was not compiled from GLSL")
-        with compiling:
-            return print_unit(self._source.translation.unit())
+        return print_unit(self._source.translation.unit())
 
+    @compiles
     def to_nir(self, debug: bool = False) -> str:
         """NIR text, which `compile(text, language="nir")` reads back without loss.
 
         It has the source lines that SPIR-V or NIR input had. With `debug` it has those of GLSL too.
         """
-        with compiling:
-            from nirshade.nir.printer import print_shader
+        from nirshade.nir.printer import print_shader
 
-            return print_shader(self._nir(self._optimize), debug or not self._source.translation)
+        return print_shader(self._nir(self._optimize), debug or not self._source.translation)
 
+    @compiles
     def trace_passes(self) -> list[tuple[str, str]]:
         """The NIR text as read, under the name "input", and then after each pass that changed it, under its name."""
         from nirshade.nir.printer import print_shader
 
-        with compiling:
-            debug = not self._source.translation
-            steps = [("input", print_shader(self._nir(False), debug))]
-            self._build(self._optimize, lambda name, shader: steps.append((name, print_shader(shader, debug))))
+        debug = not self._source.translation
+        steps = [("input", print_shader(self._nir(False), debug))]
+        self._build(self._optimize, lambda name, shader: steps.append((name, print_shader(shader, debug))))
         return steps
 
+    @compiles
     def to_spirv(self, debug: bool = False) -> bytes:
         """A SPIR-V module. With `debug` it keeps the source lines and text that the input had."""
-        with compiling:  # the imports too, which a fork must not cut in half
+        with compiling.of(self._source.file):
             from nirshade.passes.lower_multilevel_breaks import has_multilevel_breaks, lower_multilevel_breaks
             from nirshade.spirv.writer import write_spirv
 
@@ -224,15 +234,16 @@ class Shader:
                 lower_multilevel_breaks(shader)
             return write_spirv(shader, debug)
 
+    @compiles
     def reflect(self) -> Reflection:
         """The interface of the first entry point. It does not depend on `optimize`."""
-        with compiling:
-            from nirshade.reflection import reflect
+        from nirshade.reflection import reflect
 
-            shader = self._nir(True)  # no pass changes the interface, and only now is it known what is really used
-            entry = shader.entry_points[0]
-            return reflect(shader, entry, used_variables([entry.function]))
+        shader = self._nir(True)  # no pass changes the interface, and only now is it known what is really used
+        entry = shader.entry_points[0]
+        return reflect(shader, entry, used_variables([entry.function]))
 
+    @compiles
     def dtype(self, name: str, length: int = 0) -> np.dtype[Any]:
         """The NumPy dtype of a struct or block, or of an array member's elements, with the shader's own offsets.
 
@@ -240,15 +251,14 @@ class Shader:
         """
         from nirshade.runtime.dtypes import find_dtype
 
-        with compiling:
-            return find_dtype(self._nir(self._optimize), name, length)
+        return find_dtype(self._nir(self._optimize), name, length)
 
+    @compiles
     def specialize(
         self, values: Mapping[int | str, bool | int | float] | Mapping[int, Any] | Mapping[str, Any]
     ) -> Shader:
         """A new Shader in which these specialization constants, by id or by name, are plain constants."""
-        with compiling:
-            written = self._source.read(for_debugging=True) if self._is_library else self._nir(False)
+        written = self._source.read(for_debugging=True) if self._is_library else self._nir(False)
         specs = [spec for spec in written.spec_constants if spec.op is structure.SPEC_CONSTANT]
         chosen = dict(self._source.specialization)
         for key, value in values.items():
@@ -281,14 +291,13 @@ class Shader:
         did wrong. With `trace`, a global invocation id, the result is each line that this invocation ran.
         """
         if self._needs_instruments(sanitize, trace):
-            from nirshade.debug.dispatch import Programs
-
-            programs: Programs = self._form("programs", lambda: Programs(self._source, self._optimize))
+            programs: Programs = self._form("programs", self._make_programs)
             return programs.dispatch(groups, resources or {}, sanitize, trace, timeout, threads, subgroup_size, isa)
         program: Program = self._form("program", self._make_program)
         program.dispatch(groups, resources or {}, timeout, threads, subgroup_size, isa)
         return None
 
+    @compiles
     def function(self, name: str, /, **defaults: Any) -> Function:
         """Any function of the shader, to call over NumPy arrays. "noise(vec3)" picks one overload.
 
@@ -304,6 +313,11 @@ class Shader:
 
     def _needs_instruments(self, sanitize: object, trace: object) -> bool:
         return bool(sanitize or trace is not None or self._prints or WATCHES)
+
+    def _make_programs(self) -> Programs:
+        from nirshade.debug.dispatch import Programs
+
+        return Programs(self._source, self._optimize)
 
     def _make_program(self) -> Program:
         from nirshade.runtime.program import Program

@@ -111,6 +111,8 @@ class Descriptors:
         variable, path = deref_path(pointer)
         if not isinstance(variable, Variable):
             raise CompileError("the CPU back end does not support variable pointers")
+        if variable not in self.slots:
+            raise CompileError(f"nothing can be bound to the {variable.mode.name} {variable.name}")
         slot, start = self.slots[variable]
         type = variable.pointee
         index, ok = ops.constant(b, types.UINT, 0), ops.constant(b, types.BOOL, slot.descriptors > 0)

@@ -6,6 +6,7 @@ from nirshade.cpu import ops
 from nirshade.cpu.shapes import AFFINE, ANY_UNIFORM, ANY_VARYING, UNIFORM, Shape, Transfer, constant_shape
 from nirshade.nir import structure
 from nirshade.nir.ir import Constant, Construct, Function, Instr, Jump, Label, Loop, Phi, Region, Value
+from nirshade.nir.op import AluOp
 from nirshade.nir.walk import labels
 
 
@@ -104,7 +105,7 @@ class Divergence:
 
     def _derive(self, instr: Instr) -> Shape:
         op, srcs = instr.op, [self.shape(src) for src in instr.srcs]
-        if op.kind == "alu" and op is not structure.EXTRACT:
+        if isinstance(op, AluOp) or op is structure.BITCAST:
             return self.transfer.alu(instr, srcs)
         if op is ops.LANE:
             return Shape(AFFINE, tuple(range(self.transfer.lanes)), 32, 0)

@@ -101,6 +101,8 @@ class _Access:
             base, self.layout = Expr(b, cast.srcs[0]), Layout(variable.pointee)
             is_atomic_load = instr.op is intrinsics.DEREF_ATOMIC and instr.indices[0] == _ATOMIC_LOAD
             self.size = descriptors.room_at(base, instr.op is not intrinsics.LOAD_DEREF and not is_atomic_load)
+            if self.layout.size > limits.REFERENT_BYTES:
+                raise CompileError(f"{variable.pointee} is past the limit of {limits.REFERENT_BYTES} bytes")
             if self.layout.size >= abi.HUGE:
                 self.size = self.size.to(types.UINT64)
             self.address = Address(base, self.size.like(0), self.size.constant(types.BOOL, 1))
@@ -129,6 +131,8 @@ class _Access:
         for deref in path:
             if deref.op is structure.DEREF_PTR_AS_ARRAY:
                 raise CompileError("the CPU back end does not support variable pointers")
+            if not self.layout.children:
+                raise CompileError(f"the CPU back end does not support {self.layout.type}")
             if deref.op is structure.DEREF_STRUCT:
                 self.address = self.address.plus(self.layout.offset(deref.indices[0]))
                 self.layout = self.layout.child(deref.indices[0])

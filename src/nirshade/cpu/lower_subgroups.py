@@ -12,7 +12,10 @@ from nirshade.errors import CompileError
 from nirshade.nir import intrinsics, scalars, types
 from nirshade.nir.builder import Builder
 from nirshade.nir.expr import Expr, fold, vec
+from nirshade.nir.intrinsics import SCOPE_SUBGROUP
 from nirshade.nir.ir import Constant, Instr, Shader, Value
+from nirshade.nir.op import OPS
+from nirshade.nir.typecheck import check_instr
 from nirshade.nir.types import Type
 from nirshade.nir.walk import rewrite
 from nirshade.passes.simplify import Simplifier
@@ -33,6 +36,8 @@ def lower_subgroups(shader: Shader, lanes: int) -> bool:
         name = _OLDER_NAMES.get(instr.op.name, instr.op.name)
         if name not in LOWERINGS or not is_subgroup_op(instr):
             return None
+        if instr.op.kind == "foreign":  # whose operands no reader has checked
+            check_instr(Instr(OPS[name], instr.type, instr.srcs, (SCOPE_SUBGROUP,)))
         result = LOWERINGS[name](_Subgroup(b, instr, lanes), *[Expr(b, src) for src in instr.srcs])
         return result.to(instr.type.scalar).value
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from nirshade.compiling import compiling
 from nirshade.debug.grid import Grid
 from nirshade.debug.instruments import Instrumented, Request, Sanitize, Session
 from nirshade.debug.trace import Trace
@@ -33,8 +32,7 @@ class Programs:
     def _get(self, request: Request) -> tuple[Instrumented, Program]:
         if request not in self._built:
             shader = Instrumented(request, *self._arguments)
-            with compiling:
-                self._built.setdefault(request, (shader, Program(shader.read, shader.identity, self._optimize)))
+            self._built.setdefault(request, (shader, Program(shader.read, shader.identity, self._optimize)))
         return self._built[request]
 
     def dispatch(

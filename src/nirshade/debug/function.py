@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from nirshade.compiling import compiling
+from nirshade.compiling import compiles
 from nirshade.debug.arguments import as_bytes, batch_shape, common_shape, plain_type, stored_dtype, to_array, to_result
 from nirshade.debug.dispatch import Programs
 from nirshade.debug.grid import Grid
@@ -55,13 +55,13 @@ class Functions:
 class Function:
     """A function of a shader, with all its overloads. Get one from `Shader.function`, which has the details."""
 
+    @compiles
     def __init__(self, owner: Functions, name: str, defaults: dict[str, Any]) -> None:
         self._owner = owner
         self._name = name
         self._defaults = defaults
-        with compiling:
-            self._signatures = find_signatures(owner.shader, name, owner.source.translation is not None)
-            self._facts = {signature: self._study(signature) for signature in self._signatures}
+        self._signatures = find_signatures(owner.shader, name, owner.source.translation is not None)
+        self._facts = {signature: self._study(signature) for signature in self._signatures}
         _widens(defaults.get("precision", "f32"))
 
     def _study(self, signature: Signature) -> tuple[tuple[int, ...], bool]:

@@ -10,6 +10,7 @@ from nirshade.errors import CompileError, Diagnostic, InvalidIRError
 from nirshade.glsl.tokens import Token
 
 _CHAIN: Final = 8  # macros that are shown of a longer chain
+_NAMES: Final = 4000  # past which comparing a word with each takes too long
 
 
 class Rejected(Exception):
@@ -76,7 +77,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     import difflib
 
     by_lower = {name.lower(): name for name in sorted(known) if name != word}
-    close = difflib.get_close_matches(word.lower()[:100], by_lower, 1, 0.72)
+    close = difflib.get_close_matches(word.lower()[:100], by_lower if len(by_lower) < _NAMES else [], 1, 0.72)
     return f"; did you mean '{by_lower[close[0]]}'?" if close else ""
 
 

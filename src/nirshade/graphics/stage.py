@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeVar
 
-from nirshade.compiling import compiling
+from nirshade.compiling import compiles
 from nirshade.cpu import compiler
 from nirshade.cpu.launch import sees_subgroups
 from nirshade.graphics import varyings
@@ -20,6 +20,7 @@ State = TypeVar("State", bound=Hashable)
 
 
 class Stage:
+    @compiles
     def __init__(self, read: Callable[[], Shader], identity: str, optimize: bool) -> None:
         """As for a Program. The shader has one entry point."""
         self._read = read
@@ -37,18 +38,16 @@ class Stage:
         self.sees_subgroups = sees_subgroups(shader)
 
     def _prepare(self) -> Shader:
-        with compiling:
-            shader = self._read()
-            compiler.prepare(shader, self._optimize)
-            return shader
+        shader = self._read()
+        compiler.prepare(shader, self._optimize)
+        return shader
 
     def program(self, build: Callable[[Shader, State], Shader], state: State) -> Program:
         def read() -> Shader:
             return build(self._spare.pop() if self._spare else self._prepare(), state)
 
         if state not in self._programs:
-            with compiling:
-                self._programs.setdefault(state, Program(read, self._identity + repr(state), self._optimize))
+            self._programs.setdefault(state, Program(read, self._identity + repr(state), self._optimize))
         return self._programs[state]
 
 

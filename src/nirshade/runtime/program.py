@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from nirshade.compiling import compiling
+from nirshade.compiling import compiles, compiling
 from nirshade.cpu import cache, compiler, jit
 from nirshade.cpu.abi import Footprint, Variant
 from nirshade.cpu.launch import Launch
@@ -35,6 +35,7 @@ def select_compute(shader: Shader) -> Shader:
 
 
 class Program:
+    @compiles
     def __init__(self, read: Callable[[], Shader], identity: str, optimize: bool) -> None:
         """`read` gives a fresh copy of the shader, and `identity` is the same only for the same shader."""
         self._read = read
@@ -58,19 +59,21 @@ class Program:
             return compiler.generate(shader, self.launch, variant, find_target(variant.isa))
 
     def _kernel(self, variant: Variant) -> Kernel:
-        if variant in self._kernels:  # without waiting for whatever another thread is compiling
-            return self._kernels[variant]
-        with compiling:
-            if variant not in self._kernels:
-                target = find_target(variant.isa)
-                entry = cache.Entry(repr((self._identity, variant, target)))
-                compiled = entry.read()
-                if compiled is None:
-                    modules, footprint = self.llvm(variant)
-                    compiled = jit.compile_kernel(modules, target), footprint
-                    entry.write(*compiled)
-                self._kernels[variant] = Kernel(jit.NativeFunction(compiled[0]), compiled[1])
-            return self._kernels[variant]
+        """One that is ready does not wait for whatever another thread is compiling."""
+        return self._kernels.get(variant) or self._new_kernel(variant)
+
+    @compiles
+    def _new_kernel(self, variant: Variant) -> Kernel:
+        if variant not in self._kernels:
+            target = find_target(variant.isa)
+            entry = cache.Entry(repr((self._identity, variant, target)))
+            compiled = entry.read()
+            if compiled is None:
+                modules, footprint = self.llvm(variant)
+                compiled = jit.compile_kernel(modules, target), footprint
+                entry.write(*compiled)
+            self._kernels[variant] = Kernel(jit.NativeFunction(compiled[0]), compiled[1])
+        return self._kernels[variant]
 
     def variant(self, groups: tuple[int, ...], inputs: Inputs, subgroup_size: int, isa: str) -> Variant:
         lanes, by_rows = self.launch.choose(max(groups[0], 1), find_target(isa).lanes, subgroup_size)

@@ -36,6 +36,8 @@ def expression(p: Parser, loc: Token, type: Type, op: str, sources: list[ir.Rval
         return ir.Constant(loc, fold_constants(p.unit.constants, op, type, constants))
     if constness == ir.SPECIALIZED and not _can_specialize(op, type, sources[0].type):
         constness = ir.DERIVED
+    if op == "deref":  # a place, which has to stay one
+        return ir.Expression(loc, type, op, [p.hold(s) if s.depth > _TREE_DEPTH else s for s in sources], constness)
     result = ir.Expression(loc, type, op, sources, constness)
     return p.hold(result) if result.depth > _TREE_DEPTH else result
 

@@ -51,16 +51,16 @@ class Macros:
         self.table[name.text] = Macro(name, params, rest)
 
     def _parameters(self, tokens: list[Token]) -> list[str]:
-        params: list[str] = []
+        params: dict[str, None] = {}
         if len(tokens) > 1 and tokens[1].text == ")":
-            return params
+            return []
         for i in range(1, len(tokens) - 1, 2):
             name, after = tokens[i], tokens[i + 1]
             if name.kind != NAME or name.text in params:
                 raise self.log.fatal(name, f"expected the name of a new macro parameter, not '{name.text}'")
-            params.append(name.text)
+            params[name.text] = None
             if after.text == ")":
-                return params
+                return list(params)
             if after.text != ",":
                 raise self.log.fatal(after, f"expected ',' or ')' after a macro parameter, not '{after.text}'")
         raise self.log.fatal(tokens[-1], "the macro's parameters lack their ')'")
