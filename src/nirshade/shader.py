@@ -229,8 +229,8 @@ class Shader:
             from nirshade.spirv.writer import write_spirv
 
             shader = self._nir(self._optimize)
-            if has_multilevel_breaks(shader):  # on a copy, since the NIR text should still show them
-                shader = self._build(self._optimize)
+            if has_multilevel_breaks(shader):
+                del self._forms["nir", self._optimize]  # the NIR text should still show them
                 lower_multilevel_breaks(shader)
             return write_spirv(shader, debug)
 

@@ -62,8 +62,6 @@ def _check_combination(flags: Flags) -> None:
         "linking multiple files is not supported. Use -c to compile files individually.": is_many
         and not ("-c" in flags.switches or _is_text(flags)),
         "cannot specify -o when generating multiple output files": is_many and "-o" in flags.values,
-        "two of the inputs would have the same output": not _is_text(flags)
-        and len({_default_output(name) for name, _ in flags.inputs}) < len({name for name, _ in flags.inputs}),
         "to generate dependencies you must specify either -M (-MM) or -MD": has_rule_flags and not has_rules,
         "-MF and -MT need exactly one input file": has_rule_flags and is_many,
         "only one of -M (-MM) and -MD can be given": "-MD" in flags.switches and bool(flags.switches & {"-M", "-MM"}),
@@ -73,6 +71,9 @@ def _check_combination(flags: Flags) -> None:
     for message, is_there in problems.items():
         if is_there:
             raise nirshade.UsageError(message)
+    names = {name for name, _ in flags.inputs}
+    if len(set(map(_default_output, names))) < len(names) and not _is_text(flags) and "-w" not in flags.switches:
+        print(f"{_NAME}: warning: some inputs have the same output, and as with glslc the last wins", file=sys.stderr)
 
 
 def _default_output(name: str) -> str:

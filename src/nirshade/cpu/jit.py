@@ -12,6 +12,8 @@ import llvmlite.binding as llvm
 from nirshade.cpu.target import Target
 
 _KERNEL = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 7)
+# Each with our value and LLVM's own. The search for better addressing took an eighth of the time, and gained nothing.
+_OPTIONS = (("disable-lsr", "true", "false"), ("cgp-max-address-users-to-scan", "0", "100"))
 _libraries = itertools.count()
 # Libraries to unload at the next link. LLVM is then only ever entered under `compiling`, which a fork waits for.
 _retired: list[Any] = []
@@ -22,7 +24,7 @@ def target_machine(target: Target) -> Any:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     description = llvm.Target.from_triple(target.triple)
-    return description.create_target_machine(target.cpu, target.features, opt=2, reloc="pic", codemodel="small")
+    return description.create_target_machine(target.cpu, target.features, opt=1, reloc="pic", codemodel="small")
 
 
 @functools.cache
@@ -45,7 +47,14 @@ def optimize(text: str, target: Target) -> Any:
 
 
 def compile_object(text: str, target: Target) -> bytes:
-    return bytes(target_machine(target).emit_object(optimize(text, target)))
+    module = optimize(text, target)
+    for name, ours, _ in _OPTIONS:
+        llvm.set_option("nirshade", f"-{name}={ours}")
+    try:
+        return bytes(target_machine(target).emit_object(module))
+    finally:  # they are the whole process's, and Numba may share it
+        for name, _, usual in _OPTIONS:
+            llvm.set_option("nirshade", f"-{name}={usual}")
 
 
 def compile_kernel(modules: list[str], target: Target) -> list[bytes]:

@@ -56,10 +56,13 @@ def is_plain_access(instr: Instr) -> bool:
 
 
 def value_key(instr: Instr) -> object:
-    srcs = instr.srcs
-    if instr.op.properties & COMMUTATIVE and id(srcs[0]) > id(srcs[1]):
-        srcs = [srcs[1], srcs[0], *srcs[2:]]
-    return (instr.op, instr.type, instr.indices, instr.flags, *srcs)
+    op, srcs = instr.op, instr.srcs
+    if len(srcs) < 2:
+        return (op, instr.type, instr.indices, instr.flags, srcs[0] if srcs else None)
+    first, second = srcs[0], srcs[1]
+    if op.properties & COMMUTATIVE and id(first) > id(second):
+        first, second = second, first
+    return (op, instr.type, instr.indices, instr.flags, first, second, tuple(srcs[2:]) if len(srcs) > 2 else None)
 
 
 class NumberingBuilder(Builder):
@@ -75,6 +78,8 @@ class NumberingBuilder(Builder):
     def leave(self) -> None:
         super().leave()
         mark = self._marks.pop()
+        if not mark:
+            self._numbered.clear()
         while len(self._numbered) > mark:
             self._numbered.popitem()
 

@@ -15,6 +15,7 @@ from nirshade.nir.ir import Constant, Instr, Shader, Value, Variable
 
 _DEPTH: Final = 5
 _MOVES: Final = (structure.EXTRACT, structure.SWIZZLE, structure.VEC, structure.INSERT)
+_BOUNDED: Final = {*"iadd isub imul imin imax umin umax iclamp uclamp iand ior ixor ushr ishr udiv umod imod".split()}
 _ANY_FLOAT: Final = (-math.inf, math.inf, False)
 
 
@@ -41,8 +42,11 @@ def _choices(instr: Instr) -> list[Value]:
 def integer_range(shader: Shader, value: Value, base: str, depth: int = _DEPTH) -> tuple[int, int]:
     """The least and greatest that it can be, with its bits read as an int or a uint."""
     size = value.type.bit_size
+    if isinstance(value, Constant) and not value.parts:
+        number = scalars.signed(value.bits, size) if base == "int" else value.bits
+        return number, number
     if isinstance(value, Constant):
-        numbers = [scalars.signed(part.bits, size) if base == "int" else part.bits for part in value.components]
+        numbers = [scalars.signed(part.bits, size) if base == "int" else part.bits for part in value.parts]
         return min(numbers), max(numbers)
     least, most = scalars.integer_range(base, size)
     exact = _unwrapped(shader, value, base, depth - 1) if depth and isinstance(value, Instr) else None
@@ -71,7 +75,7 @@ def _unwrapped(shader: Shader, instr: Instr, base: str, depth: int) -> tuple[int
         return integer_range(shader, srcs[0], instr.op.sources[0].base, depth)
     if name == "bit_count":
         return 0, srcs[0].type.bit_size
-    if name not in "iadd isub imul imin imax umin umax iclamp uclamp iand ior ixor ushr ishr udiv umod imod".split():
+    if name not in _BOUNDED:
         return None
     base = base if name in ("iadd", "isub", "imul") else instr.op.sources[0].base
     (a, b), (c, d) = integer_range(shader, srcs[0], base, depth), integer_range(shader, srcs[1], base, depth)
