@@ -276,8 +276,7 @@ def test_byte_swapped_modules_are_read():
 @pytest.mark.parametrize(
     ("make", "message", "opcode"),
     [
-        (lambda: b"", "empty", None),
-        (lambda: b"#version 450\nvoid main() {}\n", "wrong magic number 0x72657623", None),
+        (lambda: bytes_of([0x07230204]) + kernel(PLAIN)[4:], "wrong magic number 0x07230204", None),
         (lambda: kernel(PLAIN)[:-6], "truncated", None),
         (lambda: kernel(PLAIN)[:-12], "truncated", 62),
         (lambda: kernel(PLAIN)[:-4], "truncated", 253),
@@ -300,6 +299,14 @@ def test_bad_modules_get_a_cause_and_an_offset(make, message, opcode):
     (diagnostic,) = caught.value.diagnostics
     assert f"at word {diagnostic.word}" in str(caught.value)
     assert opcode is None or struct.unpack_from("<H", module, 4 * diagnostic.word) == (opcode,)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"), [(b"", "the file is empty"), (b"#version 450\nvoid main() {}\n", "GLSL text, not SPIR-V")]
+)
+def test_what_is_no_module_is_named(data, message):
+    with pytest.raises(nirshade.CompileError, match=message):
+        nirshade.compile(data)
 
 
 @pytest.mark.parametrize("seed", range(6))
