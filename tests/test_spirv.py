@@ -268,6 +268,14 @@ def bytes_of(words, order="<"):
 PLAIN = "%result = OpIAdd %uint %x %c1"
 
 
+def test_an_index_that_folds_to_a_negative_constant():
+    body = "for (int k = 0; k < 2; k++) if (k + v[0] > 0) v[k + 1] = v[k - 1] + own[k - 1].x + own[0][k - 1] + 7;"
+    module = compute_module(f"own[0] = uvec2(10, 20); {body}", buffers("uint v") + "shared uvec2 own[2];")
+    result = uints(0, 0, 0)
+    nirshade.compile(round_trip(module).to_spirv()).dispatch(1, {"v": result})
+    assert result.tolist() == [0, 0, 27]
+
+
 def test_byte_swapped_modules_are_read():
     module = kernel(PLAIN)
     assert nirshade.compile(bytes_of(words_of(module), ">")).to_spirv() == nirshade.compile(module).to_spirv()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from nirshade.nir import structure, types
-from nirshade.nir.ir import NON_UNIFORM, Instr, Location, Value, same_place
+from nirshade.nir.ir import NON_UNIFORM, Constant, Instr, Location, Value, same_place
 from nirshade.nir.types import Type
 from nirshade.spirv.writer.module import Module, put
 
@@ -70,14 +70,21 @@ class Code:
         while isinstance(base, Instr) and base.op.kind == "deref" and name == "AccessChain":
             if base.op is structure.DEREF_STRUCT:
                 indices.append(module.value(module.shader.scalar(types.INT, base.indices[0])))
+            elif base.op is structure.DEREF_ARRAY:
+                indices.append(self._index(base.srcs[1]))
             else:
-                indices.append(self.id(base.srcs[1]))
-            if base.op is structure.DEREF_PTR_AS_ARRAY:
                 name = "PtrAccessChain"
+                indices.append(self.id(base.srcs[1]))
                 self._give_stride(base)
             base = base.srcs[0]
         type = module.pointer_type(module.storage_class(deref), deref.pointee)
         return self.add(name, type, [self.id(base), *reversed(indices)], deref.flags)
+
+    def _index(self, index: Value) -> int:
+        """SPIR-V refuses a negative constant even where nothing runs it. The largest is just as far out of bounds."""
+        most = (1 << index.type.bit_size - 1) - 1
+        is_negative = isinstance(index, Constant) and index.bits > most
+        return self.id(self.module.shader.scalar(index.type, most) if is_negative else index)
 
     def _give_stride(self, deref: Instr) -> None:
         module = self.module
