@@ -97,6 +97,31 @@ def test_specialization_sizes_arrays():
     assert run(shader.specialize({"N": 4}))[1:3] == [9, 16]
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_workgroup_size_that_shares_an_id_keeps_its_own_default(order):
+    both = "".join(["layout(local_size_x_id = 0) in;", "layout(constant_id = 0) const int N = 32;"][::order])
+    source = f"{HEAD}{both} void main() {{ v[1] = N; v[2] = gl_WorkGroupSize.x; }}"
+    shader = nirshade.compile(check_valid(nirshade.compile(source, stage="comp").to_spirv()))
+    assert run(shader)[1:3] == [32, 1]
+    assert run(shader.specialize({"N": 4}))[1:3] == [4, 4]
+
+
+def test_sizes_that_are_computed_alike_give_one_type_in_every_source():
+    head = f"{HEAD}layout(constant_id = 0) const int N = 2; const int M = N * 2; shared uint s[M]; void f(uint a[M]);"
+    sources = [
+        f"{head} void main() {{ uint a[N * 2]; a[v[0]] = 7; f(a); v[1] = s[5]; }}",
+        f"{head} void f(uint a[M]) {{ s = a; v[2] = a.length(); }}",
+    ]
+    shader = nirshade.compile(check_valid(nirshade.compile(sources, stage="comp").to_spirv()))
+    assert run(shader.specialize({"N": 3}))[1:3] == [7, 6]
+
+
+def test_arrays_of_a_size_not_yet_known_are_not_compared():
+    source = f"{HEAD}layout(constant_id = 0) const int N = 2; struct {{ uint a[N]; }} s, t; bool same = s == t;"
+    with pytest.raises(nirshade.CompileError, match="cannot be compared whole"):
+        nirshade.check(source, stage="comp")
+
+
 def test_opengl_dialect_runs_by_name():
     source = "layout(local_size_x = 1) in; uniform uint k; uniform bool on; buffer B { uint v[]; };"
     shader = nirshade.compile(f"#version 430\n{source} void main() {{ v[0] = on ? k : 1u; }}", stage="comp")

@@ -136,10 +136,8 @@ def component_count(type: Type) -> int:
     return type.count * type.column.components if isinstance(type, MatrixType) else type.components
 
 
-def leaves(type: Type) -> list[Type]:
-    """The distinct types that are neither arrays nor structs, at any depth."""
-    if not type.depth:
-        return [type]
+def parts_of(type: Type) -> list[Type]:
+    """The type itself, and the distinct types of its elements and members at any depth."""
     found: dict[Type, None] = {type: None}
     pending = [type]
     while pending:
@@ -147,7 +145,14 @@ def leaves(type: Type) -> list[Type]:
         inner = [outer.child(i) for i in range(1 if isinstance(outer, ArrayType) else outer.count * (outer.depth > 0))]
         pending += [part for part in inner if part not in found]
         found.update(dict.fromkeys(inner))
-    return [part for part in found if not part.depth or isinstance(part, CooperativeMatrixType)]
+    return list(found)
+
+
+def leaves(type: Type) -> list[Type]:
+    """Those of its parts that are neither arrays nor structs."""
+    if not type.depth:
+        return [type]
+    return [part for part in parts_of(type) if not part.depth or isinstance(part, CooperativeMatrixType)]
 
 
 def has_scalar(type: Type, base: str = "", bit_size: int = 0) -> bool:

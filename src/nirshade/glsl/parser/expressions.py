@@ -13,7 +13,7 @@ from nirshade.glsl.parser.calls import call
 from nirshade.glsl.parser.constructors import construct
 from nirshade.glsl.parser.keywords import KEYWORDS, is_reserved
 from nirshade.glsl.parser.state import Parser
-from nirshade.glsl.parser.values import child, default_of, integer, number
+from nirshade.glsl.parser.values import child, default_of, integer, number, spec_length
 from nirshade.glsl.tokens import NAME, NUMBER, STRING, Token
 from nirshade.glsl.typenames import DOUBLES, SCALAR_GATES, TYPE_NAMES, VULKAN, is_unsized, named_type
 from nirshade.nir import types
@@ -322,18 +322,4 @@ def _extent(p: Parser, size: ir.Rvalue, what: str, least: int) -> tuple[int, int
     if is_derived and default.constant is not None and default.type.is_integer and not default.type.count:
         # The defaults need make no sense together, if the application always gives other values.
         default = default if least <= default.constant.number < 1 << 31 else number(p, size.loc, types.INT, least)
-    count = integer(p, default, what, least)
-    key = _structure(size)
-    if key not in p.spec_lengths:
-        p.spec_lengths[key] = len(p.unit.spec_lengths)
-        p.unit.spec_lengths.append(p.spec_constant(size))
-    return count, p.spec_lengths[key]
-
-
-def _structure(value: ir.Rvalue) -> object:
-    """Equal for expressions that are written alike, so that arrays of those sizes have one type."""
-    if isinstance(value, ir.Expression):
-        return (value.op, value.type, *[_structure(source) for source in value.sources])
-    if isinstance(value, ir.Swizzle):
-        return (value.picks, _structure(value.base))
-    return value.constant or (value.variable if isinstance(value, ir.VarRef) else value)
+    return integer(p, default, what, least), spec_length(p, size)

@@ -9,7 +9,7 @@ from nirshade.glsl.log import Rejected, note
 from nirshade.glsl.parser.state import Parser
 from nirshade.glsl.parser.values import coerce, expression, number, unify_scalars
 from nirshade.glsl.tokens import Token
-from nirshade.glsl.typenames import SCALAR_GATES, is_numeric, is_unsized, scalar_of, type_name
+from nirshade.glsl.typenames import SCALAR_GATES, is_numeric, is_unsized, parts_of, scalar_of, type_name
 from nirshade.nir import types
 from nirshade.nir.types import ArrayType, CooperativeMatrixType, MatrixType, ReferenceType, Type
 
@@ -65,6 +65,8 @@ def binary(p: Parser, token: Token, op: str, left: ir.Rvalue, right: ir.Rvalue) 
     elif op in ("==", "!="):
         if a.type is b.type and is_numeric(a.type):
             check_whole(p, a)
+            if a.type.depth and any([types.has_spec_length(part) for part in parts_of(a.type)]):
+                raise p.error(token, "arrays whose size is a specialization constant cannot be compared whole")
             type, op = types.BOOL, "all_equal" if op == "==" else "any_nequal"
     elif op in ("&&", "||", "^^"):
         type = types.BOOL if a.type is types.BOOL and b.type is types.BOOL else None
@@ -111,14 +113,9 @@ def check_whole(p: Parser, value: ir.Rvalue) -> None:
     """For an array or struct that is copied or compared."""
     if is_unsized(value.type):
         raise p.error(value.loc, "an array that has no size can only be indexed")
-    if value.type.depth and not p.language.has(WHOLE_ARRAYS) and _holds_array(value.type):
-        p.require(value.loc, WHOLE_ARRAYS, "using a whole array")
-
-
-def _holds_array(type: Type) -> bool:
-    if isinstance(type, types.StructType):
-        return any([_holds_array(member.type) for member in type.members])
-    return isinstance(type, ArrayType)
+    if value.type.depth and not p.language.has(WHOLE_ARRAYS):
+        if any([isinstance(part, ArrayType) for part in parts_of(value.type)]):
+            p.require(value.loc, WHOLE_ARRAYS, "using a whole array")
 
 
 def _is_harmless(value: ir.Rvalue) -> bool:

@@ -58,7 +58,8 @@ class Parser:
         self.block_names: dict[str, dict[str, Token]] = {}  # by name, then by storage
         self.per_vertex: dict[str, list[str]] = {}  # the members that gl_PerVertex is redeclared with, by array
         self.defaults: dict[str, ir.QualifierMap] = {"uniform": {}, "buffer": {}, "shared": {}, "out": {}}
-        self.spec_lengths: dict[object, int] = {}
+        self.spec_lengths: dict[int, int] = {}  # the place in the unit's, by formula
+        self.formulas: dict[object, int] = {}  # by node, and by what a node computes
         self.constant_ids: dict[int, Token] = {}
         self.counter_offsets: dict[int, int] = {}  # the next one, by binding
         self.spec_defaults: dict[ir.Variable, ir.Rvalue] = {}

@@ -158,3 +158,34 @@ def default_of(p: Parser, value: ir.Rvalue, depth: int = 0) -> ir.Rvalue:
             p.spec_defaults[value.variable] = default_of(p, value.variable.initializer, depth)
         return p.spec_defaults[value.variable]
     return value
+
+
+def spec_length(p: Parser, size: ir.Rvalue) -> int:
+    """Its place in `Unit.spec_lengths`. Sizes that are computed alike share one, so that their arrays have one type."""
+    lengths = p.unit.spec_lengths
+    for place in range(len(p.spec_lengths), len(lengths)):  # from the stage's earlier sources
+        p.spec_lengths[_formula(p, lengths[place])] = place
+    place = p.spec_lengths.setdefault(_formula(p, size), len(lengths))
+    if place == len(lengths):
+        lengths.append(p.spec_constant(size))
+    return place
+
+
+def _formula(p: Parser, node: ir.Node) -> int:
+    """A number that is the same for specialization constants that are computed alike, whatever their names."""
+    node = node.variable if isinstance(node, ir.VarRef) and node.constant is None else node
+    if node not in p.formulas:
+        key: object = node
+        if isinstance(node, ir.Rvalue) and node.constant is not None:
+            key = node.constant
+        elif isinstance(node, ir.Variable) and node.initializer is not None:
+            key = _formula(p, node.initializer)
+            if "constant_id" not in node.qualifiers:
+                p.formulas[node] = key
+                return key
+            key = (node.number("constant_id"), key)
+        elif isinstance(node, (ir.Expression, ir.Swizzle)):
+            step: object = node.op if isinstance(node, ir.Expression) else node.picks
+            key = (step, node.type, *[_formula(p, operand) for operand in node.operands()])
+        p.formulas[node] = p.formulas.setdefault(key, len(p.formulas))
+    return p.formulas[node]

@@ -65,7 +65,7 @@ def lower_unit(unit: ir.Unit, is_checked: bool, for_debugging: bool) -> nir.Shad
 def _lower_spec_constants(shared: Globals) -> None:
     shader = shared.shader
     rvalues = Rvalues(shared, SpecBuilder(shader), nir.Function(""))
-    by_id: dict[int, nir.Value] = {}
+    made: dict[tuple[int, int, int], nir.Value] = {}
     for variable in shared.unit.variables:
         if variable.mode != "spec_constant" or variable.initializer is None:
             continue
@@ -73,10 +73,12 @@ def _lower_spec_constants(shared: Globals) -> None:
             value, id = rvalues.value(variable.initializer), variable.number("constant_id", -1)
         except InvalidIRError as error:
             raise error_at(variable.loc, error) from None
-        if id in by_id:  # a workgroup size may share its id with a constant
-            value = rvalues.b.bitcast(by_id[id], value.type)
-        elif id >= 0:
-            value = by_id[id] = rvalues.b.emit(structure.SPEC_CONSTANT, value.type, [value], (id,))
+        if id >= 0 and isinstance(value, nir.Constant):
+            # A workgroup size may share its id with a constant. Until that is given, each has its own default.
+            key = (id, value.bits, value.type.bit_size if value.type.is_integer else 0)
+            if key not in made:
+                made[key] = rvalues.b.emit(structure.SPEC_CONSTANT, value.type, [value], (id,))
+            value = rvalues.b.bitcast(made[key], value.type)
         if isinstance(value, nir.SpecConstant) and (not value.name or value.name.startswith("gl_")):
             value.name = variable.name or value.name
         shared.values[variable] = value
