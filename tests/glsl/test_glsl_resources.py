@@ -98,3 +98,21 @@ def test_a_long_chain_of_specialization_constants_in_spirv():
     head = "OpCapability Shader\nOpMemoryModel Logical GLSL450\nOpDecorate %c0 SpecId 0\n%int = OpTypeInt 32 1\n"
     with pytest.raises(nirshade.CompileError, match="chain longer than the limit of 1023"):
         nirshade.compile(assemble(f"{head}%c0 = OpSpecConstant %int 1\n{links}%array = OpTypeArray %int %c15000"))
+
+
+@pytest.mark.parametrize("sampler", ["both[i]", "nonuniformEXT(sampler2D(images[i], plain))"])
+def test_a_sampler_is_chosen_before_the_later_arguments_run(sampler):
+    source = f"""#version 450
+    #extension GL_EXT_nonuniform_qualifier : require
+    uniform sampler2D both[2]; uniform texture2D images[2]; uniform sampler plain; buffer B {{ float result; }};
+    void main() {{ int i = 0; result = textureLod({sampler}, vec2(i++), 0).x; }}"""
+    textures, result = [flat(1), flat(2)], np.zeros(1, np.float32)
+    resources = {"both": textures} if sampler == "both[i]" else {"images": textures, "plain": nirshade.Sampler()}
+    nirshade.compile(source, stage="comp").dispatch(1, {"B": result, **resources})
+    assert result[0] == 1
+
+
+def test_a_parameter_never_writes_the_uniform_that_it_stands_for():
+    source = "#version 450\nstruct S { sampler2D t; float k; }; float f(S s) { s.k *= 2.0; return s.k; }"
+    with pytest.raises(nirshade.CompileError, match="'s' holds a sampler or image, so copy the member"):
+        nirshade.check(source, stage="frag")

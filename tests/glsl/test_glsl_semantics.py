@@ -140,6 +140,11 @@ def test_precise_reaches_back():
     ]
 
 
+def test_precise_on_a_definition_counts_after_a_prototype():
+    text = "float f(float x); precise float f(float x) { return x * x + x; } void main() { v[1] = uint(f(v[0])); }"
+    assert nirshade.compile(HEAD + text, stage="comp", optimize=False).to_nir().count("!exact") == 2
+
+
 EXPRESSIONS = st.recursive(
     st.sampled_from(["X", "3u", "0xffffffffu", "17u"]),
     lambda e: (

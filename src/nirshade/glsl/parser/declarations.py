@@ -159,6 +159,6 @@ def _declare_function(p: Parser, new: ir.Signature, has_body: bool) -> ir.Signat
     elif old.body is None and not has_body and p.language.version == 100:
         p.error(name, f"'{text}' is already declared", first)
     elif has_body:
-        old.loc, old.params = name, new.params
+        old.loc, old.params, old.qualifiers = name, new.params, old.qualifiers | new.qualifiers
         return old
     return new

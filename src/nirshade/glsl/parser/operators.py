@@ -215,6 +215,8 @@ def check_writable(p: Parser, target: ir.Rvalue, loc: Token | None = None) -> No
     if reason or target.type.is_opaque:
         notes = [] if variable.name.startswith("gl_") else [note(variable.loc, "it is declared here")]
         raise p.error(loc, f"'{variable.label}' is {reason or 'opaque'}, so it cannot be written", *notes)
+    if variable.type.is_opaque:  # a parameter, which stands for the caller's uniform and is no copy of it
+        raise p.error(loc, f"'{variable.label}' holds a sampler or image, so copy the member to change it")
     is_own = isinstance(outermost_index, ir.VarRef) and outermost_index.variable.name == "gl_InvocationID"
     if p.unit.stage == "tesc" and variable.mode == "shader_out" and "patch" not in variable.qualifiers and not is_own:
         raise p.error(loc, "an output for each vertex can only be written at the index gl_InvocationID")

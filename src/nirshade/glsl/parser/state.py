@@ -12,7 +12,7 @@ from nirshade.glsl.log import Log, Rejected, note
 from nirshade.glsl.parser.keywords import KEYWORDS, is_reserved
 from nirshade.glsl.tokens import END, NAME, Token
 from nirshade.glsl.typenames import ORDERING
-from nirshade.nir.types import ReferenceType, Type
+from nirshade.nir.types import STRING, VOID, Type
 
 _CLOSERS: Final = {"(": ")", "[": "]", "{": "}"}
 
@@ -240,15 +240,15 @@ class Parser:
             held = self.snapshot(place.sources[0])
             held.variable.qualifiers |= dict.fromkeys(ORDERING.intersection(ir.declared(place.sources[0])))
             place.sources = [held]
-        elif not isinstance(place, ir.VarRef) and not place.type.is_opaque:
+        elif isinstance(place, ir.Expression) and place.type.is_opaque:  # a handle has no value to hold
+            place.sources = [self.pin(one) if one.type.is_opaque else self.hold(one) for one in place.sources]
+        elif not isinstance(place, ir.VarRef):
             return self.hold(place)
         return place
 
     def as_of(self, mark: int, value: ir.Rvalue, is_place: bool = False) -> ir.Rvalue:
         """Operands run from left to right, so one must not see the statements that came after `mark`."""
-        if len(self.body) == mark or value.constness:
-            return value
-        if not (value.type.count or value.type.base or value.type.depth or isinstance(value.type, ReferenceType)):
+        if len(self.body) == mark or value.constness or value.type is VOID or value.type is STRING:
             return value
         later = self.body[mark:]
         del self.body[mark:]
