@@ -66,6 +66,10 @@ _STORAGE: Final = {
     modes.SHADER_OUT: "StorageInputOutput{}",
 }
 _SHARED_BLOCKS: Final = "WorkgroupMemoryExplicitLayout{}KHR"
+# These came with open arrays of descriptors. glslang leaves out the older four of their kind.
+_WITH_OPEN_ARRAYS: Final = [
+    f"{kind}ArrayDynamicIndexing" for kind in ("InputAttachment", "UniformTexelBuffer", "StorageTexelBuffer")
+]
 _BASIC_FORMATS: Final = ("", "r32f", "r32i", "r32ui")
 _DIMS: Final = {"1D": "1D", "2DRect": "Rect", "Buffer": "Buffer"}
 
@@ -209,6 +213,8 @@ class _Finder:
             kind = kind or ("StorageImage" if is_storage else "SampledImage")
         if kind and is_non_uniform:
             self.needs.add(f"{kind}ArrayNonUniformIndexing")
+        if not variable.pointee.count and f"{kind}ArrayDynamicIndexing" in _WITH_OPEN_ARRAYS:
+            self.needs.add(f"{kind}ArrayDynamicIndexing")
 
     def _texture(self, instr: Instr) -> None:
         sources = texture.tex_sources(instr)

@@ -46,6 +46,8 @@ def link_stage(units: list[ir.Unit], log: Log) -> ir.Unit:
     unit.variables = [variable for variable in unit.variables if _is_kept(variable)]
     size_arrays(unit, log)
     check_outputs(unit, log)
+    if "integer" in str(unit.layout.get("gl_FragCoord")) and not unit.is_opengl:
+        _move_pixel_center(unit)
     return unit
 
 
@@ -67,6 +69,19 @@ def _is_kept(variable: ir.Variable) -> bool:
     if types.without_arrays(variable.type) is PER_VERTEX:
         return False
     return variable.is_used or variable.mode == "spec_constant" or not variable.name.startswith("gl_")
+
+
+def _move_pixel_center(unit: ir.Unit) -> None:
+    """Vulkan has no pixel_center_integer, so what the source calls gl_FragCoord becomes a global that is less by half."""
+    unit.layout["gl_FragCoord"] = "origin_upper_left" if "upper" in str(unit.layout["gl_FragCoord"]) else ""
+    for moved in [variable for variable in unit.variables if variable.name == "gl_FragCoord"]:
+        loc, type, pool = moved.loc, moved.type, unit.constants
+        given = ir.Variable(loc, moved.name, type, moved.mode, moved.qualifiers)
+        given.is_used, moved.name, moved.mode, moved.qualifiers = True, "integer_frag_coord", "auto", {}
+        half = ir.Constant(loc, pool.composite(type, [pool.constant(types.FLOAT, n) for n in (0.5, 0.5, 0, 0)]))
+        value = ir.Expression(loc, type, "-", [ir.VarRef(loc, given), half])
+        unit.variables.append(given)
+        unit.initializers.insert(0, ir.Assign(loc, (0, 1, 2, 3), ir.VarRef(loc, moved), value))
 
 
 class _Merger:

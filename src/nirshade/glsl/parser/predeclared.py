@@ -105,6 +105,8 @@ def _add(p: Parser, token: Token, name: str, type: Type, mode: str, builtin: str
     is_changing = builtin.startswith("Subgroup") or (builtin, p.unit.stage) == ("RayTmaxKHR", "rint")
     if is_changing and p.unit.stage in RAY_STAGES:  # while another shader is called
         variable.qualifiers["volatile"] = None
+    if builtin == "HelperInvocation" and p.unit.spirv_version >= (1, 6):  # where a discard demotes
+        variable.qualifiers["volatile"] = None
     if isinstance(type, types.ArrayType) and not type.count and is_per_vertex(p.unit.stage, variable):
         variable.type = types.array(type.element, size_of(p.unit, variable))
     if p.is_all_invariant and mode == "shader_out":

@@ -127,16 +127,21 @@ class Rvalues:
             part = b.swizzle(whole, node.picks) if whole.type.count else b.splat(whole, len(node.picks))
             return _inherit(part, whole)
         if isinstance(node, ir.RecordRef) and not self.is_stored(node):
-            return b.extract(self.value(node.base), node.member)
+            return self._part(node.base, node.member)
         if isinstance(node, ir.ArrayRef) and not self.is_stored(node):
             index = node.index.constant
             if index is not None and index.bits < node.base.type.count:
-                return b.extract(self.value(node.base), index.bits)
+                return self._part(node.base, index.bits)
             if node.base.type.components:
-                return b.emit(OPS["vector_extract"], node.type, [self.value(node.base), self.value(node.index)])
+                whole, at = self.value(node.base), self.value(node.index)
+                return b.emit(OPS["vector_extract"], node.type, [whole, at], (), non_uniform(whole) | non_uniform(at))
         if not isinstance(node, (ir.VarRef, ir.Selection)):
             raise InvalidIRError("a void call has no value")
         return self.load(self.pointer(node), node)
+
+    def _part(self, node: ir.Rvalue, index: int) -> Value:
+        whole = self.value(node)
+        return _inherit(self.b.extract(whole, index), whole)
 
     def _is_shared(self, node: ir.Rvalue) -> bool:
         """Other invocations may be writing the rest of such a vector, so a component is loaded alone."""
@@ -230,8 +235,9 @@ def _inherit(part: Value, whole: Value) -> Value:
 
 def _flags(node: ir.Rvalue) -> int:
     """What the declaration of a place says of the values that are loaded from it."""
-    own = ir.declared(node)
-    return MEDIUMP * ("mediump" in own) | NON_UNIFORM * ("nonuniformEXT" in own) if own else 0
+    own, variable = ir.declared(node), ir.root(node)
+    is_non_uniform = "nonuniformEXT" in own or (variable is not None and "nonuniformEXT" in variable.qualifiers)
+    return MEDIUMP * ("mediump" in own) | NON_UNIFORM * is_non_uniform
 
 
 def _narrowed(b: Builder, small: nir.Constant) -> Value:

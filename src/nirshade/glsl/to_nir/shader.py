@@ -110,7 +110,9 @@ def _execution_modes(unit: ir.Unit) -> list[tuple[str, tuple[int, ...]]]:
         origin, depth = str(unit.layout.get("gl_FragCoord")), unit.layout.get("gl_FragDepth")
         names = ["OriginLowerLeft" if unit.is_opengl and "upper" not in origin else "OriginUpperLeft"]
         names += ["PixelCenterInteger"] * ("integer" in origin)
-        if any([v.qualifiers.get("builtin") == "FragDepth" for v in unit.variables]):
+        builtins = [variable.qualifiers.get("builtin") for variable in unit.variables]
+        if "FragDepth" in builtins:
             names += ["DepthReplacing", *[_camel(str(depth))] * (depth not in (None, "", "depth_any"))]
-        found += [(name, ()) for name in names]
+        names += ["StencilRefReplacingEXT"] * ("FragStencilRefEXT" in builtins)
+        found += [(name, ()) for name in names if (name, ()) not in found]
     return [*found, ("Xfb", ())] if unit.feedback_strides else found

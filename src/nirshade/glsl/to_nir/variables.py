@@ -53,6 +53,8 @@ def decorations(own: ir.QualifierMap, has_vulkan_model: bool = False) -> Qualifi
     if has_vulkan_model:  # where each access says these for itself
         kept.pop("coherent", None)
         kept.pop("volatile", None)
+    elif "volatile" in kept and "builtin" not in kept:  # GLSL's volatile implies coherent, but SPIR-V's does not
+        kept["coherent"] = None
     return Qualifiers(kept)
 
 
@@ -190,7 +192,8 @@ class Globals:
         elif variable.mode in ir.VARYING_MODES:
             mode = self._varying(variable, own, mode)
         else:
-            own = {key: value for key, value in own.items() if key in ("mediump", "location") or key[0].isupper()}
+            keys = ("mediump", "location", "volatile" if mode is modes.MEM_SHARED else "")
+            own = {key: value for key, value in own.items() if key in keys or key[0].isupper()}
         known = variable.initializer.constant if variable.initializer is not None else None
         kept = decorations(own, self.has_vulkan_model)
         return nir.Variable(variable.name, mode, self.type(type), kept, known and self.constant(known))
