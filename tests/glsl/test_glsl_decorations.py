@@ -49,3 +49,17 @@ def test_only_opengl_has_a_mode_for_integer_pixel_centers():
     assert nirshade.compile(shader.to_glsl_ir(), language="glsl-ir").to_nir() == shader.to_nir()
     assert nirshade.render(shader, (1, 1))[0, 0, :2].tolist() == [0, 0]
     assert "PixelCenterInteger" in nirshade.compile(source, stage="frag", target_env="opengl").reflect().execution_modes
+
+
+@pytest.mark.parametrize(
+    ("factor", "is_relaxed"),
+    [("3.0", True), ("LOW", True), ("HIGH", False), ("(HIGH + 1.0)", False), ("PAIR[1].y", False)],
+)
+def test_a_constant_has_the_precision_of_its_declaration(factor, is_relaxed):
+    source = f"""#version 310 es
+    const highp float HIGH = 1e5; const highp vec2 PAIR[] = vec2[](vec2(1), vec2(HIGH)); precision mediump float;
+    const float LOW = 3.0; in float x; out highp float o; void main() {{ o = x * {factor}; }}"""
+    shader = nirshade.compile(source, stage="frag")
+    assert nirshade.compile(shader.to_glsl_ir(), language="glsl-ir").to_nir() == shader.to_nir()
+    (product,) = [line for line in shader.to_nir().splitlines() if "fmul" in line]
+    assert ("!mediump" in product) == is_relaxed

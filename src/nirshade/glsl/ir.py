@@ -84,11 +84,14 @@ class Rvalue(Node):
 
 
 class Constant(Rvalue):
-    __slots__ = ("value",)
+    """A literal has no precision, but what is folded from a `const` variable has that variable's."""
 
-    def __init__(self, loc: Token, value: nir.Constant) -> None:
+    __slots__ = ("is_highp", "value")
+
+    def __init__(self, loc: Token, value: nir.Constant, is_highp: bool = False) -> None:
         super().__init__(loc, value.type, CONSTANT)
         self.value = self.constant = value
+        self.is_highp = is_highp
 
 
 class String(Rvalue):

@@ -13,7 +13,7 @@ from nirshade.glsl.parser.calls import call
 from nirshade.glsl.parser.constructors import construct
 from nirshade.glsl.parser.keywords import KEYWORDS, is_reserved
 from nirshade.glsl.parser.state import Parser
-from nirshade.glsl.parser.values import child, default_of, integer, number, spec_length
+from nirshade.glsl.parser.values import child, default_of, integer, is_highp, number, spec_length
 from nirshade.glsl.tokens import NAME, NUMBER, STRING, Token
 from nirshade.glsl.typenames import DOUBLES, SCALAR_GATES, TYPE_NAMES, VULKAN, is_unsized, named_type
 from nirshade.nir import types
@@ -159,7 +159,7 @@ def _named(p: Parser, token: Token) -> ir.Rvalue:
         variable.is_used = True
         value = ir.VarRef(token, variable)
         if value.constant is not None and value.type.components:
-            return ir.Constant(token, value.constant)
+            return ir.Constant(token, value.constant, is_highp(value))
         return value if symbol.member < 0 else child(p, token, value, symbol.member)
     if text == "true" or text == "false":
         return number(p, p.advance(), types.BOOL, text == "true")

@@ -7,7 +7,7 @@ from typing import Final
 from nirshade.glsl import ir
 from nirshade.glsl.log import Rejected, note
 from nirshade.glsl.parser.state import Parser
-from nirshade.glsl.parser.values import coerce, expression, number, unify_scalars
+from nirshade.glsl.parser.values import coerce, expression, is_highp, number, unify_scalars
 from nirshade.glsl.tokens import Token
 from nirshade.glsl.typenames import SCALAR_GATES, is_numeric, is_unsized, parts_of, scalar_of, type_name
 from nirshade.nir import types
@@ -159,7 +159,7 @@ def conditional(
         raise p.error(token, f"the results of '?:' cannot be {type_name(a.type)} and {type_name(b.type)}")
     check_whole(p, a)
     if test.constant is not None and a.constant is not None and b.constant is not None:
-        return ir.Constant(token, a.constant if test.constant.bits else b.constant)
+        return ir.Constant(token, a.constant if test.constant.bits else b.constant, is_highp(a) or is_highp(b))
     is_selectable = a.type.components and not before_a and not before_b and _is_harmless(a) and _is_harmless(b)
     if is_selectable:
         return expression(p, token, a.type, "csel", [test, a, b])

@@ -142,4 +142,6 @@ def precision_of(p: Parser, q: Qualified, type: Type, name: Token) -> ir.Qualifi
         p.scopes[0].precisions[kind] = p.scopes[-1].precisions[kind] = "highp"
     if kind is ATOMIC_UINT and precision not in (None, "highp"):
         p.error(name, "an atomic counter must be highp")
-    return {"mediump": None} if precision in ("mediump", "lowp") and p.language.has("es vulkan") else {}
+    is_relaxed = precision in ("mediump", "lowp") and p.language.has("es vulkan")
+    p.has_mediump |= is_relaxed
+    return {"mediump": None} if is_relaxed else {}

@@ -65,6 +65,7 @@ class Parser:
         self.spec_defaults: dict[ir.Variable, ir.Rvalue] = {}
         self.suspects: set[str] = set()  # names whose declaration failed, so that errors about them are echoes
         self.is_all_invariant = False
+        self.has_mediump = False  # so far, and until then no constant's precision matters
         self.may_raise_spirv = False  # no target has settled its version
         self.structs = 0
 

@@ -33,13 +33,29 @@ def expression(p: Parser, loc: Token, type: Type, op: str, sources: list[ir.Rval
         constness = ir.DERIVED
     if constness == ir.CONSTANT:
         constants: list[Value] = [source.constant for source in sources if source.constant is not None]
-        return ir.Constant(loc, fold_constants(p.unit.constants, op, type, constants))
+        folded = fold_constants(p.unit.constants, op, type, constants)
+        return ir.Constant(loc, folded, p.has_mediump and any([is_highp(source) for source in sources]))
+    if p.has_mediump and not constness:
+        sources = [_with_precision(source) for source in sources]
     if constness == ir.SPECIALIZED and not _can_specialize(op, type, sources[0].type):
         constness = ir.DERIVED
     if op == "deref":  # a place, which has to stay one
         return ir.Expression(loc, type, op, [p.hold(s) if s.depth > _TREE_DEPTH else s for s in sources], constness)
     result = ir.Expression(loc, type, op, sources, constness)
     return p.hold(result) if result.depth > _TREE_DEPTH else result
+
+
+def is_highp(constant: ir.Rvalue) -> bool:
+    if isinstance(constant, ir.VarRef):
+        return "mediump" not in constant.variable.qualifiers
+    return isinstance(constant, ir.Constant) and constant.is_highp
+
+
+def _with_precision(operand: ir.Rvalue) -> ir.Rvalue:
+    """A highp constant makes its operation highp, as the result of a conversion does, and the text can say that."""
+    if operand.constant is None or scalar_of(operand.type).bit_size != 32 or not is_highp(operand):
+        return operand
+    return ir.Expression(operand.loc, operand.type, "convert", [operand])
 
 
 def _can_specialize(op: str, type: Type, first: Type) -> bool:
@@ -59,7 +75,7 @@ def swizzle(p: Parser, loc: Token, value: ir.Rvalue, picks: tuple[int, ...]) -> 
     if value.constant is not None:
         parts = [value.constant.components[i] for i in picks]
         whole = p.unit.constants.composite(value.type.resized(len(picks)), parts) if len(picks) > 1 else parts[0]
-        return ir.Constant(loc, whole)
+        return ir.Constant(loc, whole, is_highp(value))
     if isinstance(value, ir.Swizzle) and len(set(value.picks)) == len(value.picks):
         return ir.Swizzle(loc, value.base, tuple([value.picks[i] for i in picks]))
     return ir.Swizzle(loc, p.hold(value) if value.depth > _TREE_DEPTH else value, picks)
@@ -72,7 +88,7 @@ def span(p: Parser, value: ir.Rvalue, start: int, stop: int) -> ir.Rvalue:
 def child(p: Parser, loc: Token, value: ir.Rvalue, index: int) -> ir.Rvalue:
     """A member, element, column or component."""
     if value.constant is not None and index < len(value.constant.parts):
-        return ir.Constant(loc, value.constant.parts[index])
+        return ir.Constant(loc, value.constant.parts[index], is_highp(value))
     if isinstance(value.type, types.StructType):
         return ir.RecordRef(loc, value, index)
     if value.type.components:

@@ -179,10 +179,10 @@ class Rvalues:
             return b.bitcast(b.emit(intrinsics.ARRAY_LENGTH, types.UINT, array.srcs[:], array.indices), node.type)
         srcs = [self.value(source) for source in node.sources]
         some, every = 0, MEDIUMP
-        for src in srcs:
+        for i, src in enumerate(srcs):
             flags = src.flags if isinstance(src, nir.Instr) else 0
             some |= flags
-            every &= MEDIUMP if isinstance(src, nir.Constant) else flags
+            every &= flags if node.sources[i].constant is None else MEDIUMP
         is_relaxed = some & every and node.type.bit_size == 32 and node.op not in _HIGHP and "ack" not in node.op
         outer, b.loc = b.loc, node.loc
         b.flags = (some & NON_UNIFORM) | (MEDIUMP if is_relaxed else 0) | (0 if node.type.is_integer else self.exact)
