@@ -53,6 +53,33 @@ def test_mismatches_point_at_both_sides(declaration, message):
     assert refusal(lambda: nirshade.link(vertex, fragment)) == (message, "s.frag", "s.vert")
 
 
+def test_a_varying_that_is_matched_by_name_takes_the_component_too():
+    vertex = stage("vert", "layout(location = 1, component = 2) out float a; void main() { a = gl_VertexIndex; }")
+    vertex, fragment = nirshade.link(vertex, stage("frag", "in float a; out float o; void main() { o = a; }"))
+    assert [one[:4] for one in vertex.reflect().outputs + fragment.reflect().inputs] == [("a", "float", 1, 2)] * 2
+
+
+@pytest.mark.parametrize(
+    ("outputs", "inputs", "message"),
+    [
+        ("out float a; layout(location = 1) out float b;", "layout(location = 1) in float a;", "share location 1"),
+        ("layout(location = 0) out vec2 a;", "layout(location = 0, component = 3) in float a;", "0, component 3"),
+        ("out B { layout(location = 3) float a; layout(location = 1) float b; };", "in B { float a, b; };", "members"),
+    ],
+)
+def test_varyings_that_cannot_meet_are_refused(outputs, inputs, message):
+    vertex = stage("vert", f"{outputs} void main() {{}}")
+    with pytest.raises(nirshade.CompileError, match=message):
+        nirshade.link(vertex, stage("frag", f"{inputs} out float o; void main() {{ o = a; }}"))
+
+
+def test_a_later_stage_keeps_every_binding_of_a_struct_of_samplers():
+    vertex = stage("vert", "uniform sampler2D t; void main() {}")
+    fragment = stage("frag", "struct S { sampler2D a, b; }; layout(binding = 0) uniform S s; void main() {}")
+    found = {one.name: one.binding for shader in nirshade.link(vertex, fragment) for one in shader.reflect().resources}
+    assert found == {"s.a": 0, "s.b": 1, "t": 2}
+
+
 def test_spirv_links_by_location():
     vertex = nirshade.compile(stage("vert", "layout(location = 3) out vec3 n; void main() {}").to_spirv())
     _, fragment = nirshade.link(vertex, stage("frag", "in vec3 n; out vec3 o; void main() { o = n; }"))

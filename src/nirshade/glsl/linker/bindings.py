@@ -57,10 +57,7 @@ def assign_bindings(
             own["gathered"] = own.pop("binding")  # OpenGL numbers counter buffers apart from storage buffers
         if "binding" in own:
             own["binding"] = variable.number("binding") + bases.get(_kind(variable), 0)
-            start = variable.number("binding")
-            taken.setdefault(variable.number("descriptor_set"), set()).update(
-                range(start, start + _span(unit, variable))
-            )
+            take(unit, variable, taken)
         else:
             open_ones.append(variable)
     shared: dict[object, int] = {}
@@ -82,6 +79,11 @@ def assign_bindings(
             log.warn(variable.loc, f"'{variable.name}' goes in a uniform block, which has no initial values")
             variable.initializer = None
     _check_counters(unit, log)
+
+
+def take(unit: ir.Unit, variable: ir.Variable, taken: dict[int, set[int]]) -> None:
+    start = variable.number("binding")
+    taken.setdefault(variable.number("descriptor_set"), set()).update(range(start, start + _span(unit, variable)))
 
 
 def _span(unit: ir.Unit, variable: ir.Variable) -> int:

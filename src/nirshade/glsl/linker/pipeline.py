@@ -7,7 +7,16 @@ from typing import Final
 from nirshade.errors import UsageError
 from nirshade.glsl import ir
 from nirshade.glsl.language import STAGE_NAMES
-from nirshade.glsl.linker import bindings, locations, opengl
+from nirshade.glsl.linker import bindings, opengl
+from nirshade.glsl.linker.locations import (
+    check_locations,
+    first_free,
+    pieces,
+    slots,
+    taken_locations,
+    varyings,
+    vertex_type,
+)
 from nirshade.glsl.log import Log, note, suggestion
 from nirshade.glsl.tokens import start_of
 from nirshade.glsl.translation import Placement, Translation
@@ -19,6 +28,7 @@ from nirshade.nir.types import ArrayType, StructType, Type
 from nirshade.nir.walk import used_variables
 
 _ORDER: Final = ["vert", "tesc", "tese", "geom", "frag"]
+_LOCATED: Final = ("location", "location_frac")
 _BOUND: Final = ("binding", "descriptor_set", "gathered")
 _OLD_COLORS: Final = {"gl_Color": "gl_FrontColor", "gl_SecondaryColor": "gl_FrontSecondaryColor"}
 
@@ -31,7 +41,9 @@ def link_pipeline(stages: list[Translation | tuple[str, nir.Shader]]) -> list[Tr
     if len(units) < 2 or -1 in order or order != sorted(set(order)):
         raise UsageError(f"link needs two or more shaders in the order {', '.join(_ORDER)}")
     for i in range(1, len(units)):
-        _match_varyings(units[i - 1], units[i], log)
+        _Boundary(units[i - 1], units[i], log).match()
+    for unit in [] if log.errors else [unit for unit in units if unit.version]:
+        check_locations(unit, log)  # again, since one that came from another stage may be taken here
     if all([unit.is_opengl for unit in units]):
         opengl.check_program(units, log)
     _match_resources(units, log)
@@ -39,9 +51,7 @@ def link_pipeline(stages: list[Translation | tuple[str, nir.Shader]]) -> list[Tr
     placed: list[Translation | None] = []
     for stage, unit in zip(stages, units, strict=True):
         decided: list[Placement] = [
-            (variable.mode, variable.label, "location", variable.number("location"))
-            for variable in unit.variables
-            if "location" in variable.qualifiers
+            (v.mode, v.label, key, v.number(key)) for v in unit.variables for key in _LOCATED if key in v.qualifiers
         ]
         decided += [
             (v.mode, v.label, key, v.number(key))
@@ -83,59 +93,86 @@ def _are_alike(a: Type, b: Type) -> bool:
     return a is b
 
 
-def _match_varyings(producer: ir.Unit, consumer: ir.Unit, log: Log) -> None:
-    outputs, stage = locations.varyings(producer, "shader_out"), STAGE_NAMES[producer.stage]
-    by_name = {_name(output): output for output in outputs}
-    by_place = {piece[:2]: (output, piece[2]) for output in outputs for piece in locations.pieces(producer, output)}
-    by_slot = {
-        slot: output
-        for output in outputs
-        for p in locations.pieces(producer, output)
-        for slot, _ in locations.slots(*p)
-    }
-    taken = locations.taken_locations(producer, "shader_out") | locations.taken_locations(consumer, "shader_in")
-    for variable in locations.varyings(consumer, "shader_in"):
-        name, type, pieces = (
-            _name(variable),
-            locations.vertex_type(consumer, variable),
-            locations.pieces(consumer, variable),
-        )
-        named, pairs = by_name.get(name), []
-        if pieces and (named is None or locations.pieces(producer, named)):
-            for location, component, part in pieces:
-                if (location, component) in by_place:
-                    pairs.append((*by_place[location, component], part))
-                elif variable.is_used and (location not in by_slot or consumer.is_opengl):
-                    notes = [note(named.loc, f"'{name}' has another location in the {stage} shader")] if named else []
-                    notes = notes or [note(producer.loc, f"this is the {stage} shader")]
-                    log.error(variable.loc, f"the {stage} shader has no output at location {location}", *notes)
-        elif named is not None:
-            pairs.append((named, locations.vertex_type(producer, named), type))
-            given = pieces or locations.pieces(producer, named)
-            count = max(location_count(type), location_count(pairs[0][1]))
-            location = given[0][0] if given else locations.first_free(taken, count)
-            for side in [
-                one for one, unit in ((variable, consumer), (named, producer)) if not locations.pieces(unit, one)
-            ]:
-                side.qualifiers["location"] = location
-        else:
-            if variable.is_used and not name.startswith("gl_"):
-                message = f"the {stage} shader has no output '{name}'{suggestion(name, by_name)}"
-                log.error(variable.loc, message, note(producer.loc, f"this is the {stage} shader"))
-            variable.qualifiers["location"] = locations.first_free(taken, location_count(type))
-        for output, made, wanted in pairs:
-            if producer.is_opengl and consumer.is_opengl:
-                opengl.check_varying(producer, output, consumer, variable, log)
-            # Vulkan lets an output have more components than its input.
-            is_longer = bool(pieces) and made.components > wanted.components > 0 and made.scalar is wanted.scalar
-            if not _are_alike(made, wanted) and not is_longer and not name.startswith("gl_"):
-                problem = f"is {wanted}, but the {stage} shader's output is {made}"
-                problem = problem if wanted.name != made.name else f"has other members than in the {stage} shader"
-                log.error(variable.loc, f"input '{name}' {problem}", note(output.loc, f"'{_name(output)}' is here"))
-    for output in [output for output in outputs if not locations.pieces(producer, output)]:
-        output.qualifiers["location"] = locations.first_free(
-            taken, location_count(locations.vertex_type(producer, output))
-        )
+class _Boundary:
+    """Between one stage's outputs and the next one's inputs."""
+
+    def __init__(self, producer: ir.Unit, consumer: ir.Unit, log: Log) -> None:
+        self.producer = producer
+        self.consumer = consumer
+        self.log = log
+        self.maker = f"the {STAGE_NAMES[producer.stage]} shader"
+        self.taken = taken_locations(producer, "shader_out") | taken_locations(consumer, "shader_in")
+        self.by_name: dict[str, ir.Variable] = {}
+        self.by_place: dict[tuple[int, int], tuple[ir.Variable, Type]] = {}
+        self.written: dict[int, int] = {}  # a mask of components for each location
+        for output in varyings(producer, "shader_out"):
+            self.by_name[_name(output)] = output
+            for location, component, type in pieces(producer, output):
+                self.by_place[location, component] = output, type
+                for slot, mask in slots(location, component, type):
+                    self.written[slot] = self.written.get(slot, 0) | mask
+
+    def match(self) -> None:
+        producer, consumer = self.producer, self.consumer
+        for input in varyings(consumer, "shader_in"):
+            name = _name(input)
+            named = self.by_name.get(name)
+            if pieces(consumer, input) and (named is None or pieces(producer, named)):
+                self._by_location(input, named)
+            elif named is not None:
+                self._by_name(named, input)
+            else:
+                if input.is_used and not name.startswith("gl_"):
+                    message = f"{self.maker} has no output '{name}'{suggestion(name, self.by_name)}"
+                    self.log.error(input.loc, message, note(producer.loc, f"this is {self.maker}"))
+                self._place_alone(consumer, input)
+        for output in [output for output in varyings(producer, "shader_out") if not pieces(producer, output)]:
+            self._place_alone(producer, output)
+
+    def _place_alone(self, unit: ir.Unit, variable: ir.Variable) -> None:
+        variable.qualifiers["location"] = first_free(self.taken, location_count(vertex_type(unit, variable)))
+
+    def _by_location(self, input: ir.Variable, named: ir.Variable | None) -> None:
+        for location, component, type in pieces(self.consumer, input):
+            is_written = self.written.get(location, 0) >> component & 1
+            if (location, component) in self.by_place:
+                output, made = self.by_place[location, component]
+                self._compare(output, made, input, type, True)
+            elif input.is_used and (not is_written or self.consumer.is_opengl):
+                where = f"location {location}{f', component {component}' * bool(component)}"
+                hint = note(self.producer.loc, f"this is {self.maker}")
+                hint = note(named.loc, f"'{_name(named)}' has another location in {self.maker}") if named else hint
+                self.log.error(input.loc, f"{self.maker} has no output at {where}", hint)
+
+    def _by_name(self, output: ir.Variable, input: ir.Variable) -> None:
+        """At most one of them has a location, which the other takes."""
+        sides = [(self.producer, output), (self.consumer, input)]
+        made, wanted = vertex_type(self.producer, output), vertex_type(self.consumer, input)
+        given = pieces(self.consumer, input)
+        is_alike = self._compare(output, made, input, wanted, bool(given))
+        given = given or pieces(self.producer, output)
+        count = max(location_count(made), location_count(wanted))
+        location, component = given[0][:2] if given else (first_free(self.taken, count), 0)
+        for unit, variable in [side for side in sides if not pieces(*side)]:
+            variable.qualifiers["location"] = location
+            if component and not is_block(variable.type):
+                variable.qualifiers["location_frac"] = component
+            if given and is_alike and [one[:2] for one in pieces(unit, variable)] != [one[:2] for one in given]:
+                other = output if variable is input else input
+                message = f"the members of '{_name(variable)}' need the locations that they have in the other stage"
+                self.log.error(variable.loc, message, note(other.loc, "that is here"))
+
+    def _compare(self, output: ir.Variable, made: Type, input: ir.Variable, wanted: Type, is_located: bool) -> bool:
+        """Vulkan lets an output have more components than an input that has a location."""
+        if self.producer.is_opengl and self.consumer.is_opengl:
+            opengl.check_varying(self.producer, output, self.consumer, input, self.log)
+        is_longer = is_located and made.components > wanted.components > 0 and made.scalar is wanted.scalar
+        if _are_alike(made, wanted) or is_longer or _name(input).startswith("gl_"):
+            return True
+        problem = f"is {wanted}, but {self.maker}'s output is {made}"
+        problem = problem if wanted.name != made.name else f"has other members than in {self.maker}"
+        self.log.error(input.loc, f"input '{_name(input)}' {problem}", note(output.loc, f"'{_name(output)}' is here"))
+        return False
 
 
 def _match_resources(units: list[ir.Unit], log: Log) -> None:
@@ -150,7 +187,7 @@ def _match_resources(units: list[ir.Unit], log: Log) -> None:
     for unit, variable in everything:
         other = first.setdefault(_name(variable), variable)
         if "binding" in variable.qualifiers:
-            taken.setdefault(variable.number("descriptor_set"), set()).add(variable.number("binding"))
+            bindings.take(unit, variable, taken)
         elif other is not variable and "push_constant" not in variable.qualifiers:
             if not _are_alike(other.type, variable.type):
                 message = f"'{_name(variable)}' is {type_name(variable.type)}, which is not what another stage declares"
