@@ -8,6 +8,7 @@ from references import check_valid, disassemble
 import nirshade
 
 EXTENSIONS = """#extension GL_ARB_shader_stencil_export : require
+#extension GL_EXT_control_flow_attributes2 : require
 #extension GL_EXT_nonuniform_qualifier : require
 """
 TEXTURES = "layout(binding = 0) uniform sampler2D t[]; struct S { int i[2]; };"
@@ -63,3 +64,20 @@ def test_a_constant_has_the_precision_of_its_declaration(factor, is_relaxed):
     assert nirshade.compile(shader.to_glsl_ir(), language="glsl-ir").to_nir() == shader.to_nir()
     (product,) = [line for line in shader.to_nir().splitlines() if "fmul" in line]
     assert ("!mediump" in product) == is_relaxed
+
+
+@pytest.mark.parametrize(
+    ("declarations", "body", "message"),
+    [
+        ("", "[[dont_unroll, peel_count(2)]] while (o.x < k) o++;", "contradicts"),
+        ("", "[[iteration_multiple(0)]] while (o.x < k) o++;", "at least 1"),
+        (
+            "layout(binding = 0, rgba8ui) uniform uimage1D image; void f(uimage1D i) { imageAtomicAdd(i, 0, 1u); }",
+            "f(image);",
+            "not rgba8ui",
+        ),
+    ],
+)
+def test_what_spirv_cannot_say_is_refused(declarations, body, message):
+    with pytest.raises(nirshade.CompileError, match=message):
+        listing(declarations, body, target_env="vulkan1.3")

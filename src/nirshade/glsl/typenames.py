@@ -24,6 +24,7 @@ COHERENCE: Final = {
     "shadercallcoherent": 6,
 }
 ORDERING: Final = frozenset([*COHERENCE, "nonprivate", "volatile"])
+ATOMIC_FORMATS: Final = ("r32i", "r32ui", "r32f")
 
 RAYS: Final = "EXT_ray_tracing EXT_ray_query"
 DOUBLES: Final = "400 ARB_gpu_shader_fp64 float64_types"

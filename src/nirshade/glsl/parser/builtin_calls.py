@@ -14,6 +14,7 @@ from nirshade.glsl.parser.operators import check_writable, store
 from nirshade.glsl.parser.state import Parser
 from nirshade.glsl.parser.values import child, expression, number, span
 from nirshade.glsl.tokens import Token
+from nirshade.glsl.typenames import ATOMIC_FORMATS
 from nirshade.nir import texture, types
 from nirshade.nir.types import ImageType, Member
 
@@ -27,7 +28,6 @@ _OPERATORS: Final = {
     "notEqual": ("!=", False),
     "not": ("!", False),
 }
-_ATOMIC_FORMATS: Final = ("r32i", "r32ui", "r32f")
 _ATOMIC_MODES: Final = ("shader_storage", "shader_shared", "task_payload")
 # The gates of those whose signatures are made to fit their arguments.
 OPEN: Final = {
@@ -157,7 +157,7 @@ def _check_image_access(p: Parser, name: Token, image: ir.Variable) -> None:
         p.error(name, f"'{image.name}' is writeonly, so {text} cannot read it")
     elif "Load" not in text and "readonly" in image.qualifiers:
         p.error(name, f"'{image.name}' is readonly, so {text} cannot write it")
-    elif "Atomic" in text and image.mode == "uniform" and format not in _ATOMIC_FORMATS and not p.language.is_opengl:
+    elif "Atomic" in text and image.mode == "uniform" and format not in ATOMIC_FORMATS and not p.language.is_opengl:
         p.error(name, f"{text} needs an image whose format is r32i, r32ui or r32f")
 
 

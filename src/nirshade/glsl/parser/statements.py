@@ -37,6 +37,7 @@ _LOOP_HINTS: Final = {
     "peel_count": 128,
     "partial_count": 256,
 }
+_CONTRADICTIONS: Final = (1 | 2, 4 | 8, 2 | 128, 2 | 256)
 _STOPS: Final = {"discard": "discard", "terminateInvocation": "terminate", "demote": "demote"}
 
 
@@ -225,8 +226,10 @@ def _hints(p: Parser, given: dict[Token, int], known: dict[str, int]) -> tuple[i
         bit = known.get(token.text, 0)
         if not bit or (bit > 8 and p.unit.spirv_version < (1, 4)) or (bit > 2 and p.unit.spirv_version < (1, 1)):
             p.log.warn(token, f"attribute '{token.text}' does not apply here, and is ignored")
-        elif bit ^ 3 in chosen or bit ^ 12 in chosen:
+        elif any([bit | other in _CONTRADICTIONS for other in chosen]):
             p.error(token, f"attribute '{token.text}' contradicts an earlier one")
+        elif not value and token.text in ("dependency_length", "iteration_multiple"):
+            p.error(token, f"attribute '{token.text}' needs a number that is at least 1")
         else:
             chosen[bit] = value
     return (sum(chosen), *[chosen[bit] for bit in sorted(chosen) if bit >= 8]) if chosen else ()

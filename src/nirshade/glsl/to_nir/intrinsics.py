@@ -8,6 +8,7 @@ from nirshade.errors import InvalidIRError
 from nirshade.glsl import ir
 from nirshade.glsl.operations import alu_op, pair_type
 from nirshade.glsl.to_nir.rvalues import Rvalues
+from nirshade.glsl.typenames import ATOMIC_FORMATS
 from nirshade.nir import intrinsics, texture, types
 from nirshade.nir.expr import Expr
 from nirshade.nir.intrinsics import SCOPE_SUBGROUP, SCOPE_WORKGROUP
@@ -183,5 +184,7 @@ def _image(r: Rvalues, name: str, type: Type, deref: Value, rest: list[Value]) -
         )
         return code, [texel]
     if "Atomic" in name:
+        if image.format not in ("", *ATOMIC_FORMATS) and not r.shared.unit.is_opengl:  # a parameter's is known only now
+            raise InvalidIRError(f"{name} needs an image whose format is r32i, r32ui or r32f, not {image.format}")
         return _atomic(r, name, type, place, rest), []
     return b.emit(intrinsics.IMAGE_LOAD, type, [*place, lod], (), flags), []
