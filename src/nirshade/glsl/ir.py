@@ -204,6 +204,11 @@ class Swizzle(Selection):
         super().__init__(loc, base.type.resized(len(picks)), base)
         self.picks = picks
 
+    def as_target(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """The mask of a store to it, and the swizzle that puts the value in that order, or () if it is so already."""
+        mask = tuple(sorted(self.picks))
+        return mask, () if mask == self.picks else tuple([self.picks.index(i) for i in mask])
+
 
 class Expression(Rvalue):
     """`op` is an operator or function as GLSL spells it, or one of the few others in operations.py."""

@@ -51,7 +51,7 @@ def apply(b: Builder, spelling: str, type: Type, srcs: list[Value]) -> Value:
         return _cooperative(b, spelling, type, srcs)
     special = _SPECIAL.get(spelling)
     if special is not None:
-        return special(b, type, srcs)
+        return special[1](b, type, srcs)
     if spelling in INTRINSICS and type.bit_size == 16:  # SPIR-V has derivatives of 32 bits only
         wide = type.rebased("float", 32)
         return _convert(b, type, [apply(b, spelling, wide, [_convert(b, wide, srcs)])])
@@ -86,6 +86,10 @@ def _cooperative(b: Builder, spelling: str, type: CooperativeMatrixType, srcs: l
     for step in steps.region.instrs:
         srcs = [foreign(b, step.op.spirv, types.cooperative_matrix(step.type, type.shape), srcs)]
     return srcs[0]
+
+
+def _cooperative_length(b: Builder, type: Type, srcs: list[Value]) -> Value:
+    return b.emit(foreign_op("OpCooperativeMatrixLengthKHR"), type, [b.shader.undef(srcs[0].type)], (NEXT_TYPE,))
 
 
 def _integer_dot(b: Builder, type: Type, srcs: list[Value]) -> Value:
@@ -183,45 +187,55 @@ def _half_of_pair(b: Builder, name: str, srcs: list[Value], second: Type, half: 
     return b.extract(b.emit(OPS[name], pair_type(srcs[0].type, second), srcs), half)
 
 
-_SPECIAL: Final[dict[str, Callable[[Builder, Type, list[Value]], Value]]] = {
-    "*": _multiply,
-    "matrixCompMult": lambda b, type, srcs: _plain(b, "*", type, srcs),
-    "dot": lambda b, type, srcs: _plain(b, "dot" if srcs[0].type.count else "*", type, srcs),
-    "^^": lambda b, type, srcs: _plain(b, "!=", type, srcs),
-    "all_equal": _comparison("==", "ball", "band"),
-    "any_nequal": _comparison("!=", "bany", "bor"),
-    **{name: _bit_function(name) for name in ("bitCount", "findLSB", "findMSB", "bitfieldReverse")},
-    **{name: _bitfield(name) for name in ("bitfieldExtract", "bitfieldInsert")},
-    "csel": _select,
-    "convert": _convert,
-    "bitcast": lambda b, type, srcs: b.bitcast(srcs[0], type),
-    "construct": lambda b, type, srcs: b.composite(type, srcs),
-    "nonuniformEXT": lambda b, type, srcs: b.emit(structure.MOV, type, srcs, (), NON_UNIFORM),
-    "deref_cast": _cast_address,
-    "coopmat_length": lambda b, type, srcs: b.emit(
-        foreign_op("OpCooperativeMatrixLengthKHR"), type, [b.shader.undef(srcs[0].type)], (NEXT_TYPE,)
-    ),
-    **dict.fromkeys(["dotEXT", "dotAccSatEXT", "dotPacked4x8EXT", "dotPacked4x8AccSatEXT"], _integer_dot),
+def _high_product(b: Builder, type: Type, srcs: list[Value]) -> Value:
+    return _half_of_pair(b, "umul_extended" if type.base == "uint" else "imul_extended", srcs, type, 1)
+
+
+# The operators that are no plain row of the ALU table: the number of operands, or 0 for any, and how each is made.
+_SPECIAL: Final[dict[str, tuple[int, Callable[[Builder, Type, list[Value]], Value]]]] = {
+    "*": (2, _multiply),
+    "matrixCompMult": (2, lambda b, type, srcs: _plain(b, "*", type, srcs)),
+    "dot": (2, lambda b, type, srcs: _plain(b, "dot" if srcs[0].type.count else "*", type, srcs)),
+    "^^": (2, lambda b, type, srcs: _plain(b, "!=", type, srcs)),
+    "all_equal": (2, _comparison("==", "ball", "band")),
+    "any_nequal": (2, _comparison("!=", "bany", "bor")),
+    **{name: (1, _bit_function(name)) for name in ("bitCount", "findLSB", "findMSB", "bitfieldReverse")},
+    "bitfieldExtract": (3, _bitfield("bitfieldExtract")),
+    "bitfieldInsert": (4, _bitfield("bitfieldInsert")),
+    "csel": (3, _select),
+    "convert": (1, _convert),
+    "bitcast": (1, lambda b, type, srcs: b.bitcast(srcs[0], type)),
+    "construct": (0, lambda b, type, srcs: b.composite(type, srcs)),
+    "nonuniformEXT": (1, lambda b, type, srcs: b.emit(structure.MOV, type, srcs, (), NON_UNIFORM)),
+    "deref_cast": (1, _cast_address),
+    "coopmat_length": (1, _cooperative_length),
+    "dotEXT": (2, _integer_dot),
+    "dotPacked4x8EXT": (2, _integer_dot),
+    "dotAccSatEXT": (3, _integer_dot),
+    "dotPacked4x8AccSatEXT": (3, _integer_dot),
     # Only Mesa's own IR has these.
-    "rcp": lambda b, type, srcs: (Expr(b, srcs[0]).like(1) / Expr(b, srcs[0])).value,
-    "sat": lambda b, type, srcs: Expr(b, srcs[0]).clamp(0, 1).value,
-    "carry": lambda b, type, srcs: _half_of_pair(b, "uadd_with_carry", srcs, type, 1),
-    "borrow": lambda b, type, srcs: _half_of_pair(b, "usub_with_borrow", srcs, type, 1),
-    "imul_high": lambda b, type, srcs: _half_of_pair(
-        b, "umul_extended" if type.base == "uint" else "imul_extended", srcs, type, 1
-    ),
-    "frexp_sig": lambda b, type, srcs: _half_of_pair(b, "frexp", srcs, type.rebased("int", 32), 0),
-    "frexp_exp": lambda b, type, srcs: _half_of_pair(b, "frexp", srcs, type, 1),
-    "vector_extract": lambda b, type, srcs: b.emit(OPS["vector_extract"], type, srcs),
-    "vector_insert": lambda b, type, srcs: b.emit(OPS["vector_insert"], type, srcs),
+    "rcp": (1, lambda b, type, srcs: (Expr(b, srcs[0]).like(1) / Expr(b, srcs[0])).value),
+    "sat": (1, lambda b, type, srcs: Expr(b, srcs[0]).clamp(0, 1).value),
+    "carry": (2, lambda b, type, srcs: _half_of_pair(b, "uadd_with_carry", srcs, type, 1)),
+    "borrow": (2, lambda b, type, srcs: _half_of_pair(b, "usub_with_borrow", srcs, type, 1)),
+    "imul_high": (2, _high_product),
+    "frexp_sig": (1, lambda b, type, srcs: _half_of_pair(b, "frexp", srcs, type.rebased("int", 32), 0)),
+    "frexp_exp": (1, lambda b, type, srcs: _half_of_pair(b, "frexp", srcs, type, 1)),
+    "vector_extract": (2, lambda b, type, srcs: b.emit(OPS["vector_extract"], type, srcs)),
+    "vector_insert": (3, lambda b, type, srcs: b.emit(OPS["vector_insert"], type, srcs)),
 }
-
-
 _SPELLINGS: Final = frozenset([*[key[0] for key in _ALU], *_SPECIAL, *INTRINSICS])
 
 
 def has_operator(spelling: str) -> bool:
     return spelling in _SPELLINGS
+
+
+def arity(spelling: str) -> int:
+    """0 if any will do, or if the ALU table tells overloads apart by it."""
+    if spelling in _SPECIAL:
+        return _SPECIAL[spelling][0]
+    return 2 if spelling == "combine" else int(spelling in NEVER_CONSTANT)
 
 
 def fold_constants(shader: Shader, spelling: str, type: Type, srcs: list[Value]) -> Constant:

@@ -50,7 +50,6 @@ EXTENSIONS: Final = [
         "KHR_expect_assume": "ExpectAssumeKHR",
         "KHR_fragment_shader_barycentric": "FragmentBarycentricKHR",
         "KHR_fragment_shading_rate": "FragmentShadingRateKHR",
-        "KHR_maximal_reconvergence": "maximally_reconverges",
         "KHR_post_depth_coverage": "SampleMaskPostDepthCoverage",
         "KHR_quad_control": "QuadControlKHR",
         "KHR_ray_cull_mask": "RayCullMaskKHR",
@@ -61,7 +60,6 @@ EXTENSIONS: Final = [
         "KHR_shader_ballot": "SubgroupBallotKHR",
         "KHR_shader_clock": "ShaderClockKHR",
         "KHR_subgroup_rotate": "GroupNonUniformRotateKHR",
-        "KHR_subgroup_uniform_control_flow": "subgroup_uniform_control_flow",
         "KHR_subgroup_vote": "SubgroupVoteKHR",
         "KHR_workgroup_memory_explicit_layout": """WorkgroupMemoryExplicitLayoutKHR
             WorkgroupMemoryExplicitLayout8BitAccessKHR WorkgroupMemoryExplicitLayout16BitAccessKHR""",
@@ -95,7 +93,7 @@ _OTHERS: Final = """KHR_no_integer_wrap_decoration KHR_relaxed_extended_instruct
     GOOGLE_decorate_string GOOGLE_hlsl_functionality1 GOOGLE_user_type AMD_gcn_shader AMD_gpu_shader_half_float
     AMD_gpu_shader_int16 AMD_shader_early_and_late_fragment_tests AMD_shader_explicit_vertex_parameter
     AMD_shader_trinary_minmax NV_compute_shader_derivatives NV_fragment_shader_barycentric NV_shading_rate
-    NV_viewport_array2"""
+    NV_viewport_array2 KHR_maximal_reconvergence KHR_subgroup_uniform_control_flow"""
 
 SUPPORTED: Final = frozenset(
     [*_CORE.split(), "RayTraversalPrimitiveCullingKHR"]  # which ray tracing and ray queries both have

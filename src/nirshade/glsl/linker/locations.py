@@ -12,6 +12,7 @@ from nirshade.glsl.parser.varyings import feedback_alignment, feedback_size
 from nirshade.glsl.typenames import element_count, is_block, scalar_of
 from nirshade.nir import types
 from nirshade.nir.builtins import location_count, member_locations
+from nirshade.nir.layout import round_up
 from nirshade.nir.types import StructType, Type
 
 _MOST_LOCATIONS: Final = 4096
@@ -89,7 +90,7 @@ def _check_feedback(unit: ir.Unit, log: Log) -> None:
             log.error(unit.layout_places[key], f"xfb_stride must be a multiple of 4, and at most {most}")
     for buffer, end in ends.items():
         alignment = max([feedback_alignment(type) for at, _, type, _ in captured if at == buffer])
-        unit.feedback_strides[buffer] = int(unit.layout.get(f"xfb_stride{buffer}") or -(-end // alignment) * alignment)
+        unit.feedback_strides[buffer] = int(unit.layout.get(f"xfb_stride{buffer}") or round_up(end, alignment))
 
 
 def first_free(taken: set[int], count: int, start: int = 0) -> int:

@@ -9,12 +9,12 @@ from nirshade.glsl.language import STAGE_NAMES
 from nirshade.glsl.layout import Packer
 from nirshade.glsl.linker import locations
 from nirshade.glsl.log import Log, note
+from nirshade.glsl.parser.qualifiers import INTERPOLATIONS
 from nirshade.glsl.typenames import is_block
 from nirshade.nir import ir as nir
 from nirshade.nir import types
 from nirshade.nir.types import StructType, Type
 
-_INTERPOLATIONS: Final = ("smooth", "flat", "noperspective")
 # A qualifier, and the desktop and ES versions from which the two sides of a varying may differ in it.
 _MAY_DIFFER: Final = {"flat": (440, 310), "noperspective": (440, 310), "sample": (430, 310), "invariant": (420, 300)}
 _OLD_COLORS: Final = {"gl_Color": "Color", "gl_SecondaryColor": "SecondaryColor"}
@@ -54,7 +54,7 @@ def check_program(units: list[ir.Unit], log: Log) -> None:
             if (
                 input
                 and output
-                and any([(key in input.qualifiers) != (key in output.qualifiers) for key in _INTERPOLATIONS])
+                and any([(key in input.qualifiers) != (key in output.qualifiers) for key in INTERPOLATIONS])
             ):
                 _differs(log, input, output, "its interpolation")
     first: dict[tuple[str, str], ir.Variable] = {}

@@ -72,7 +72,7 @@ def _is_kept(variable: ir.Variable) -> bool:
 
 
 def _move_pixel_center(unit: ir.Unit) -> None:
-    """Vulkan has no pixel_center_integer, so what the source calls gl_FragCoord becomes a global that is less by half."""
+    """Vulkan has no pixel_center_integer, so the source's gl_FragCoord becomes a global, less half a pixel."""
     unit.layout["gl_FragCoord"] = "origin_upper_left" if "upper" in str(unit.layout["gl_FragCoord"]) else ""
     for moved in [variable for variable in unit.variables if variable.name == "gl_FragCoord"]:
         loc, type, pool = moved.loc, moved.type, unit.constants

@@ -18,6 +18,7 @@ from nirshade.glsl.parser.qualifiers import (
     MEMORY,
     PAYLOADS,
     PRECISIONS,
+    UNIFORM_BLOCKS,
     Qualified,
     allow_only,
     place,
@@ -38,7 +39,7 @@ _OF_VARIABLES: Final = ("patch", "perprimitiveEXT", "pervertexEXT")
 _OF_THE_TYPE: Final = ("packing", "matrices", "align", "buffer_reference", "buffer_reference_align", "shaderrecordext")
 # By storage: the mode, and the gate.
 _KINDS: Final = {
-    "uniform": ("uniform", "140 es300 ARB_uniform_buffer_object"),
+    "uniform": ("uniform", UNIFORM_BLOCKS),
     "buffer": ("shader_storage", ""),
     "in": ("shader_in", f"tesc tese geom frag & {_VARYING_BLOCKS}"),
     "out": ("shader_out", f"vert tesc tese geom mesh & {_VARYING_BLOCKS}"),
@@ -162,6 +163,7 @@ def _resource_block(
             p.require(variable.loc, "vulkan & desktop EXT_nonuniform_qualifier", "an array of blocks with no size")
     variable.qualifiers = q.flags(MEMORY) | {k: v for k, v in q.layout.items() if k not in _OF_THE_TYPE}
     packer, end = Packer(packing), 0
+    spans: list[tuple[int, int]] = []  # Vulkan lets members come in any order
     for field, own in zip(fields, members, strict=True):
         if own.pop("matrices", layout.get("matrices")) == "row_major":
             own["row_major"] = None
@@ -180,9 +182,10 @@ def _resource_block(
             p.error(field.name, "align must be a power of two")
         elif asked % placed.alignment:
             p.error(field.name, f"the offset of '{field.name.text}' must be a multiple of {placed.alignment}")
-        elif asked < end and (p.language.is_opengl or _overlaps(packer, fields, members, own, offset, placed.size)):
+        elif asked < end and (p.language.is_opengl or any([a < offset + placed.size and offset < b for a, b in spans])):
             p.error(field.name, f"the offset {asked} is inside or before an earlier member")
         end = offset + placed.size
+        spans.append((offset, end))
         if end >= 1 << 32:
             raise p.error(field.name, "the block is larger than the limit of 4 GB")
     if "buffer_reference" not in q.layout:
@@ -191,21 +194,6 @@ def _resource_block(
     if not isinstance(alignment, int) or alignment.bit_count() != 1:
         raise p.error(q.places["buffer_reference_align"], "buffer_reference_align must be a power of two")
     return {"packing": packing, "buffer_reference_align": alignment}
-
-
-def _overlaps(
-    packer: Packer, fields: list[Field], members: list[ir.QualifierMap], stop: ir.QualifierMap, start: int, size: int
-) -> bool:
-    """Vulkan lets members come in any order."""
-    end = 0
-    for field, own in zip(fields, members, strict=True):
-        if own is stop:
-            break
-        placed, offset = packer.place_member(Member("", field.type, Qualifiers(own)), end, False)
-        end = offset + placed.size
-        if offset < start + size and start < end:
-            return True
-    return False
 
 
 def _varying_block(

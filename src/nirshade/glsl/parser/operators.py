@@ -113,9 +113,9 @@ def check_whole(p: Parser, value: ir.Rvalue) -> None:
     """For an array or struct that is copied or compared."""
     if is_unsized(value.type):
         raise p.error(value.loc, "an array that has no size can only be indexed")
-    if value.type.depth and not p.language.has(WHOLE_ARRAYS):
-        if any([isinstance(part, ArrayType) for part in parts_of(value.type)]):
-            p.require(value.loc, WHOLE_ARRAYS, "using a whole array")
+    is_limited = value.type.depth and not p.language.has(WHOLE_ARRAYS)
+    if is_limited and any([isinstance(part, ArrayType) for part in parts_of(value.type)]):
+        p.require(value.loc, WHOLE_ARRAYS, "using a whole array")
 
 
 def _is_harmless(value: ir.Rvalue) -> bool:
@@ -189,10 +189,8 @@ def store(p: Parser, loc: Token, target: ir.Rvalue, value: ir.Rvalue) -> ir.Assi
     """Without checks. A swizzle on the left becomes the mask."""
     if not isinstance(target, ir.Swizzle):
         return ir.Assign(loc, tuple(range(target.type.components)), target, value)
-    mask = tuple(sorted(target.picks))
-    if mask != target.picks:
-        value = ir.Swizzle(loc, value, tuple([target.picks.index(i) for i in mask]))
-    return ir.Assign(loc, mask, target.base, value)
+    mask, order = target.as_target()
+    return ir.Assign(loc, mask, target.base, ir.Swizzle(loc, value, order) if order else value)
 
 
 def check_writable(p: Parser, target: ir.Rvalue, loc: Token | None = None) -> None:

@@ -38,7 +38,7 @@ _RANKS: Final = {word: rank for rank, group in enumerate(_GROUPS) for word in gr
 WORDS: Final = frozenset([*_RANKS, *MEMORY, *SPIRV_QUALIFIERS, "nonuniformEXT"])
 ENHANCED: Final = "440 ARB_enhanced_layouts"
 _ANY_ORDER: Final = f"{PACK420} es310"
-_BLOCKS: Final = "140 es300 ARB_uniform_buffer_object"
+UNIFORM_BLOCKS: Final = "140 es300 ARB_uniform_buffer_object"
 _BLOCKED: Final = "uniform buffer shared"
 
 
@@ -68,11 +68,11 @@ _ROWS: Final = [
     ("set=", "descriptor_set", VULKAN, "uniform buffer", "variable block", ""),
     ("offset=", "", f"{ENHANCED} {ATOMIC_COUNTERS} KHR_vulkan_glsl", _BLOCKED, "variable member", ""),
     ("align=", "", f"{ENHANCED} KHR_vulkan_glsl", _BLOCKED, "block member", ""),
-    ("shared packed", "packing", f"opengl & {_BLOCKS} {BUFFERS}", "uniform buffer", "block default", ""),
-    ("std140", "packing", f"{_BLOCKS} {BUFFERS}", _BLOCKED, "block default", ""),
+    ("shared packed", "packing", f"opengl & {UNIFORM_BLOCKS} {BUFFERS}", "uniform buffer", "block default", ""),
+    ("std140", "packing", f"{UNIFORM_BLOCKS} {BUFFERS}", _BLOCKED, "block default", ""),
     ("std430", "packing", f"{BUFFERS} KHR_vulkan_glsl", _BLOCKED, "block default", ""),
     ("scalar", "packing", "EXT_scalar_block_layout", _BLOCKED, "block default", ""),
-    ("row_major column_major", "matrices", f"{_BLOCKS} {BUFFERS}", _BLOCKED, "block member default", ""),
+    ("row_major column_major", "matrices", f"{UNIFORM_BLOCKS} {BUFFERS}", _BLOCKED, "block member default", ""),
     ("push_constant", "", VULKAN, "uniform", "block", ""),
     ("buffer_reference buffer_reference_align=", "", "EXT_buffer_reference", "buffer", "block", ""),
     ("shaderrecordext", "", "EXT_ray_tracing", "buffer", "block", RAY_STAGES),

@@ -11,7 +11,7 @@ from nirshade.glsl import flow, ir
 from nirshade.glsl.builtins import functions, textures
 from nirshade.glsl.language import STAGE_NAMES
 from nirshade.glsl.log import Log, error_at, listing, suggestion
-from nirshade.glsl.operations import NEVER_CONSTANT, has_operator
+from nirshade.glsl.operations import NEVER_CONSTANT, arity, has_operator
 from nirshade.glsl.options import TARGET_ENVS, Options
 from nirshade.glsl.sexp import forms
 from nirshade.glsl.sexp.syntax import Item
@@ -25,10 +25,6 @@ from nirshade.nir.types import ImageType, StructType, Type
 from nirshade.nir.validate import validate
 
 _CONVERSION: Final = re.compile(r"(bitcast_)?[fdiub]\d*2[fdiub]\d*")
-_ARITIES: Final = {"csel": 3, "vector_insert": 3, "construct": 0, "combine": 2, "vector_extract": 2}
-_ARITIES.update({"bitfieldExtract": 3, "bitfieldInsert": 4})
-_ARITIES.update({f"dot{packed}{form}EXT": 2 + bool(form) for packed in ("", "Packed4x8") for form in ("", "AccSat")})
-_BINARY: Final = ("*", "matrixCompMult", "dot", "^^", "all_equal", "any_nequal", "carry", "borrow", "imul_high")
 # A dump does not name its stage, but it declares these.
 _TELLTALES: Final = {"gl_FragCoord": "frag", "gl_VertexID": "vert", "gl_LocalInvocationID": "comp"}
 
@@ -358,8 +354,7 @@ class _Reader(Terms):
         op = "mod" if op == "%" and type.base == "float" else op
         if not has_operator(op) and op not in NEVER_CONSTANT:
             raise self.expected(name, "an operator")
-        is_unary = op in NEVER_CONSTANT or op in ("convert", "bitcast", "rcp", "sat", "frexp_sig", "frexp_exp")
-        count = _ARITIES.get(op, 2 if op in _BINARY else int(is_unary))
+        count = arity(op)
         if count not in (0, len(sources)):
             raise self.log.fatal(loc, f"expected {count} operand{'s' * (count > 1)} for {word}, not {len(sources)}")
         return ir.Expression(loc, type, op, sources)

@@ -237,11 +237,8 @@ class _Body(Rvalues):
             result = b.insert(call)
             outputs = [b.load(copy) for (param, _), copy in zip(pairs, arguments, strict=True) if "out" in param.mode]
         for (place, pointer), value in zip(places, outputs, strict=True):
-            picks = place.picks if isinstance(place, ir.Swizzle) else ()
-            mask = tuple(sorted(picks))
-            self.store(
-                pointer, value if mask == picks else b.swizzle(value, tuple([picks.index(i) for i in mask])), mask
-            )
+            mask, order = place.as_target() if isinstance(place, ir.Swizzle) else ((), ())
+            self.store(pointer, b.swizzle(value, order) if order else value, mask)
         if node.result is not None and node.result.variable.is_value:
             self.values[node.result.variable] = result
         elif node.result is not None:

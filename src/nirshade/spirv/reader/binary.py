@@ -26,8 +26,6 @@ def decode(data: bytes, file: str) -> tuple[tuple[int, int], list[Instruction]]:
     def error(message: str, at: int) -> CompileError:
         return CompileError(Diagnostic(message, file, word=at))
 
-    if not data:
-        raise error("the module is empty", 0)
     packed = array.array("I", data[: len(data) & ~3])
     if packed and packed[0] != MAGIC:
         packed.byteswap()
