@@ -198,3 +198,14 @@ def test_arrays_are_not_kept_alive():
     reference = weakref.ref(data)
     del data
     assert reference() is None
+
+
+def test_rows_of_three_are_not_misread_as_padded_vectors():
+    source = "#version 450\nlayout(binding = 0) buffer B { vec3 p[]; }; void main() { p[1] = vec3(1, 2, 3); }"
+    shader, padded = nirshade.compile(source, stage="comp"), np.zeros((2, 4), np.float32)
+    with pytest.raises(nirshade.ResourceError, match=r"16 bytes for each vec3, but an array shaped \(4, 3\) has 12"):
+        shader.dispatch(1, {"p": np.zeros((4, 3), np.float32)})
+    with pytest.raises(nirshade.ResourceError, match="resources must be a mapping"):
+        shader.dispatch(1, [padded])
+    shader.dispatch(1, {"p": padded})
+    assert padded[1].tolist() == [1, 2, 3, 0]

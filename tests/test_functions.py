@@ -184,3 +184,45 @@ def test_a_library_can_do_nothing_else():
     for use in (library.to_spirv, library.reflect, lambda: library.dispatch(1)):
         with pytest.raises(nirshade.CompileError, match=r"no 'void main\(\)'"):
             use()
+
+
+REFERRING = """#version 460
+#extension GL_EXT_buffer_reference : require
+#extension GL_EXT_ray_query : require
+layout(buffer_reference) buffer Floats { float v[]; };
+layout(binding = 0) uniform accelerationStructureEXT world;
+struct Cursor { Floats floats; int at; };
+struct Map { sampler2D image; float gain; };
+Floats current;
+float take(Floats floats, int at) { return floats.v[at]; }
+float take(Cursor cursor) { return cursor.floats.v[cursor.at]; }
+void clear() { current.v[0] = 0.0; }
+bool step(rayQueryEXT query) { return rayQueryProceedEXT(query); }
+float gain(Map map) { return map.gain; }
+"""
+
+
+def test_an_array_for_a_reference_is_what_it_refers_to():
+    shader, a, b = nirshade.compile(REFERRING), np.float32([1, 2, 3]), np.float32([4, 5, 6])
+    take = shader.function("take")
+    assert take(a, [2, 0, 3]).tolist() == [3, 1, 0]
+    assert take([a, None, nirshade.address(b)], 1, references=[b]).tolist() == [2, 0, 5]
+    assert take({"floats": b, "at": [0, 2]}, sanitize=True).tolist() == [4, 6]
+    shader.function("clear")(current=a)
+    assert a.tolist() == [0, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "named", "message"),
+    [
+        ("take(Floats, int)", [np.ones(3), 0], {}, "needs an array of float32"),
+        ("take(Floats, int)", [np.uint64([8]), 0], {}, "floats is a reference, so an array of uint64 could be"),
+        ("clear", [], {"current": bytes(4)}, "current is read-only"),
+        ("clear", [], {"resources": [1]}, "resources must be a mapping"),
+        ("step", [0], {}, "query of step is rayQueryEXT, which cannot be passed"),
+        ("gain", [{"image": PIXELS, "gain": 1}], {}, "map of gain is Map, which cannot be passed"),
+    ],
+)
+def test_what_cannot_be_passed(name, arguments, named, message):
+    with pytest.raises(nirshade.UsageError, match=message):
+        nirshade.compile(REFERRING).function(name)(*arguments, **named)

@@ -21,6 +21,7 @@ from nirshade.graphics.pipeline import Pipeline
 from nirshade.graphics.resolve import resolve_program
 from nirshade.graphics.stage import Stage
 from nirshade.graphics.targets import Targets, pixels_of
+from nirshade.runtime.interface import checked_resources
 from nirshade.runtime.texture import Texture
 from nirshade.runtime.threads import Budget
 from nirshade.shader import Shader, compile, link
@@ -95,7 +96,7 @@ def draw(
     instances = span("instances", instances)
     for rate, drawn in (("vertex", assembly.vertices), ("instance", instances)):
         arrays.check_reach(rate, drawn[-1] if len(drawn) else -1)
-    resources = resources or {}
+    resources = checked_resources({} if resources is None else resources)
     if session:
         counts = [int(drawn[-1]) + 1 if len(drawn) else 0 for drawn in (assembly.vertices, instances)]
         resources = session.all_resources(resources, counts, targets.size)

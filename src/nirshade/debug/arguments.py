@@ -6,7 +6,7 @@ An array's last axes hold one value, and those before them are the batch, which 
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,9 @@ import numpy as np
 from nirshade.errors import UsageError
 from nirshade.nir import types
 from nirshade.nir.layout import Layout, round_up
-from nirshade.nir.types import ArrayType, Member, StructType, Type
+from nirshade.nir.types import ArrayType, Member, ReferenceType, StructType, Type
 from nirshade.runtime.bound import Array
-from nirshade.runtime.dtypes import DType, field_names, layout_dtype
+from nirshade.runtime.dtypes import DType, field_names, layout_dtype, value_shape
 
 # For choosing an overload: the kinds of dtype that each kind of parameter takes, best first.
 _CONVERTS = {"f": "fbiu", "i": "iub", "u": "uib", "b": "b", "V": "V"}
@@ -40,28 +40,21 @@ def stored_dtype(type: Type) -> DType:
     return layout_dtype(layout, 0, round_up(layout.size, layout.alignment))
 
 
-def _split(type: Type) -> tuple[tuple[int, ...], Type]:
-    """The shape of one value, and the scalar or struct that it is made of."""
-    if isinstance(type, StructType) or not type.count:
-        return (), type
-    shape, item = _split(type.child(0))
-    return (type.count, *shape), item
-
-
 def batch_shape(array: Array, type: Type) -> tuple[int, ...]:
-    return tuple(array.shape[: array.ndim - len(_split(type)[0])])
+    return tuple(array.shape[: array.ndim - len(value_shape(type)[0])])
 
 
 def mismatch(type: Type, value: Any) -> tuple[int, int] | None:
     """How badly a value suits a type, or None if not at all. A type that takes more of its axes suits it better."""
     if type.is_opaque:
         return None if isinstance(value, (int, float, Mapping)) else (0, 0)
-    shape, item = _split(type)
+    shape, item = value_shape(type)
     try:
+        value = with_addresses(type, value, "", lambda *_: 0)
         given = to_array(type, value, "") if isinstance(item, StructType) else np.asarray(value)
     except ValueError:
         return None
-    kind, own = given.dtype.kind, item.base[:1] or "V"
+    kind, own = given.dtype.kind, "u" if isinstance(item, ReferenceType) else item.base[:1] or "V"
     if not _ends_in(given, shape) or kind not in _CONVERTS[own]:
         return None
     is_exact = kind == "V" or (hasattr(value, "dtype") and given.dtype == stored_dtype(item))
@@ -72,9 +65,41 @@ def _ends_in(array: Array, shape: tuple[int, ...]) -> bool:
     return bool(array.shape[max(array.ndim - len(shape), 0) :] == shape)
 
 
+@functools.cache
+def _has_references(type: Type) -> bool:
+    item = types.without_arrays(type)
+    members = item.members if isinstance(item, StructType) else []
+    return isinstance(item, ReferenceType) or any(_has_references(member.type) for member in members)
+
+
+def with_addresses(type: Type, value: Any, name: str, refer: Callable[[Type, Any, str], int]) -> Any:
+    """As in a dispatch, an array for a reference is what it refers to. `refer` is as for `pack`."""
+    if not _has_references(type):
+        return value
+    item = types.without_arrays(type)
+    if isinstance(value, (list, tuple)):
+        return [with_addresses(item, one, f"{name}[{i}]", refer) for i, one in enumerate(value)]
+    if isinstance(item, StructType):
+        if not isinstance(value, Mapping):
+            return value
+        members = {key: item.child(i) for i, key in enumerate(field_names(item))}
+        return {
+            key: with_addresses(members[key], one, f"{name}.{key}", refer) if key in members else one
+            for key, one in value.items()
+        }
+    if value is None or isinstance(value, (int, np.integer)):
+        return int(value or 0)
+    if getattr(value, "dtype", None) == np.uint64:
+        raise UsageError(
+            f"{name} is a reference, so an array of uint64 could be addresses or what it refers to; "
+            "give the first as a list, and the second as a structured array or as bytes"
+        )
+    return refer(item, value, name)
+
+
 def to_array(type: Type, value: Any, name: str) -> Array:
     """A struct is a dict or a structured array, whose members are broadcast together, or a list of dicts."""
-    shape, item = _split(type)
+    shape, item = value_shape(type)
     array = _records(item, value, name) if isinstance(item, StructType) else _numbers(item, value, name)
     if not _ends_in(array, shape):
         wanted = ", ".join(map(str, shape))
@@ -127,10 +152,10 @@ def as_bytes(array: Array) -> Array:
 
 
 def _shown_dtype(type: Type) -> DType:
-    item = _split(type)[1]
+    item = value_shape(type)[1]
     if isinstance(item, StructType):
         fields = zip(field_names(item), item.members, strict=True)
-        return np.dtype([(name, _shown_dtype(member.type), _split(member.type)[0]) for name, member in fields])
+        return np.dtype([(name, _shown_dtype(member.type), value_shape(member.type)[0]) for name, member in fields])
     return np.dtype(bool) if item.base == "bool" else stored_dtype(item)
 
 

@@ -9,6 +9,7 @@ from nirshade.debug.grid import Grid
 from nirshade.debug.instruments import Instrumented, Request, Sanitize, Session
 from nirshade.debug.trace import Trace
 from nirshade.nir.ir import Shader
+from nirshade.runtime.interface import checked_resources
 from nirshade.runtime.program import Program, select_compute
 from nirshade.source import Source
 
@@ -39,6 +40,7 @@ class Programs:
         self, groups: Any, resources: Mapping[Any, Any], sanitize: Sanitize, trace: Any, *options: Any
     ) -> Trace | None:
         """`options` are those of `Program.dispatch`."""
+        resources = checked_resources(resources)
         shader, program = self.get(Request.of(sanitize, trace is not None), resources)
         grid = Grid("invocation", program.group_counts(groups), tuple(program.launch.size))
         with Session() as session:

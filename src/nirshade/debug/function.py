@@ -10,7 +10,16 @@ from typing import Any
 import numpy as np
 
 from nirshade.compiling import compiles
-from nirshade.debug.arguments import as_bytes, batch_shape, common_shape, plain_type, stored_dtype, to_array, to_result
+from nirshade.debug.arguments import (
+    as_bytes,
+    batch_shape,
+    common_shape,
+    plain_type,
+    stored_dtype,
+    to_array,
+    to_result,
+    with_addresses,
+)
 from nirshade.debug.dispatch import Programs
 from nirshade.debug.grid import Grid
 from nirshade.debug.instruments import Request, Sanitize, Session
@@ -22,7 +31,9 @@ from nirshade.nir import modes, types
 from nirshade.nir.types import Type
 from nirshade.nir.walk import used_variables
 from nirshade.passes.specialize import specialize
-from nirshade.runtime.bound import Array
+from nirshade.runtime.bind_buffer import bind_referent
+from nirshade.runtime.bound import Array, view
+from nirshade.runtime.interface import REFERENCES, Interface, checked_resources
 from nirshade.source import Source
 
 _WORTH_A_VARIANT = 1 << 16  # numbers
@@ -87,8 +98,8 @@ class Function:
         return trace
 
     def _with_defaults(self, named: dict[str, Any]) -> dict[str, Any]:
-        resources = {**(self._defaults.get("resources") or {}), **(named.get("resources") or {})}
-        return self._defaults | named | {"resources": resources}
+        common, own = (checked_resources(one.get("resources") or {}) for one in (self._defaults, named))
+        return self._defaults | named | {"resources": common | own}
 
     def _run(
         self,
@@ -110,10 +121,13 @@ class Function:
         batch = _Batch(widens)
         places = [i for i, parameter in enumerate(signature.parameters) if parameter.is_in]
         for i, parameter, value in zip(places, signature.inputs, values, strict=True):
+            name = parameter.name or f"argument {i + 1}"
+            if not _can_be_passed(parameter.type):
+                raise UsageError(f"{name} of {signature.name} is {parameter.type}, which cannot be passed from Python")
             if parameter.type.is_opaque:
                 bound[signature.resource(i)] = value
             else:
-                batch.add(f"gl_Argument{i}", parameter.name or f"argument {i + 1}", parameter.type, value)
+                batch.add(f"gl_Argument{i}", name, parameter.type, value)
         given = [i for i, name in owner.names.items() if name in bound]
         for i in given:
             batch.add(f"gl_Global{i}", owner.names[i], owner.globals[i].pointee, bound[owner.names[i]])
@@ -124,6 +138,7 @@ class Function:
 
         wrapping = Wrapping(signature, tuple(sorted(given + missing)), outputs, varying, tuple(batch.wide), widens)
         shader, program = owner.programs(wrapping).get(Request.of(sanitize, traced is not None), bound)
+        batch.bind_referents(program.interface, bound)
         used = {resource.name for resource in program.interface.resources if resource.is_used}
         for i in [i for i in missing if f"gl_Global{i}" in used]:
             raise ResourceError(
@@ -155,8 +170,15 @@ class _Batch:
         self.arrays: dict[str, tuple[Array, int]] = {}  # with the number of axes that are the batch's
         self.wide: list[str] = []  # doubles, which the shader rounds faster than NumPy would copy them
         self.shapes: dict[str, tuple[int, ...]] = {}
+        self.referred: list[tuple[Type, Array, str]] = []
+
+    def _refer(self, reference: Type, target: Any, name: str) -> int:
+        array = view(target, name, "an array, an address or None")
+        self.referred.append((reference, array, name))
+        return array.ctypes.data
 
     def add(self, buffer: str, name: str, type: Type, value: Any) -> None:
+        value = with_addresses(type, value, name, self._refer)
         is_wide = isinstance(value, np.ndarray) and value.dtype == np.float64 and value.size > _WORTH_A_VARIANT
         self.wide += [buffer] * is_wide
         array = to_array(plain_type(type, self.widens or is_wide), value, name)
@@ -169,6 +191,25 @@ class _Batch:
         for name, (array, axes) in self.arrays.items():
             bound[name] = as_bytes(np.broadcast_to(array, shape + array.shape[axes:]) if name in varying else array)
         return varying
+
+    def bind_referents(self, interface: Interface, bound: dict[Any, Any]) -> None:
+        """Checks the arrays that were given for references, and lets the shader reach them."""
+        for reference, array, name in self.referred:
+            bind_referent(interface.referents[reference], array, name)
+        if self.referred:
+            if not interface.lists_references(REFERENCES):
+                raise ResourceError(f"a reference cannot be given an array while a resource is called '{REFERENCES}'")
+            bound[REFERENCES] = interface.listed_references(bound) + [array for _, array, _ in self.referred]
+
+
+@functools.cache
+def _can_be_passed(type: Type) -> bool:
+    """Not a ray query and its kin, and not a struct that holds textures."""
+    item = types.without_arrays(type)
+    if isinstance(item, types.StructType):
+        return not item.is_opaque and all(_can_be_passed(member.type) for member in item.members)
+    is_data = item.components or isinstance(item, (types.MatrixType, types.ReferenceType))
+    return bool(is_data or isinstance(item, types.ImageType) or item is types.SAMPLER)
 
 
 def _widens(precision: str) -> bool:

@@ -19,7 +19,7 @@ from nirshade.nir.flow import Local, count
 from nirshade.nir.ir import Instr, deref_root
 from nirshade.nir.layout import Layout, round_up
 from nirshade.runtime.bind_buffer import bind_buffer
-from nirshade.runtime.interface import REFERENCES, Interface
+from nirshade.runtime.interface import Interface
 from nirshade.runtime.references import Reachable
 
 _ALIGNMENT = 16
@@ -29,8 +29,8 @@ def find_regions(interface: Interface, given: Mapping[Any, Any]) -> list[tuple[i
     """The start and the end of each, and where it would start if they were laid end to end."""
     values = interface.assign(given)
     blocks = [one for one in values if one.is_used and not one.is_array and not one.type.is_opaque]
-    listed = given.get(REFERENCES, ()) if interface.lists_references(REFERENCES) else ()
-    reachable = Reachable(values, {one: [bind_buffer(one, values[one])] for one in blocks}, listed)
+    bound = {one: [bind_buffer(one, values[one])] for one in blocks}
+    reachable = Reachable(values, bound, interface.listed_references(given))
     words, regions, laid = reachable.words[: 2 * reachable.slots[0].descriptors], [], 0
     for start, size in zip(words[::2], words[1::2], strict=True):
         if size:

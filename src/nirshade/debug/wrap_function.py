@@ -57,6 +57,7 @@ def wrap_function(shader: Shader, wrapping: Wrapping) -> Shader:
     setup = _initializers(shader)
     _prune(setup, used_variables([callee]), {variables[i] for i in wrapping.globals})
     shader.functions = call_order([callee, setup])
+    _forget_unreached_features(shader)
     _make_private(shader)
     _remove_neighbours(shader)
     if wrapping.widens:
@@ -149,6 +150,12 @@ def _prune(setup: Function, needed: set[Variable], given: set[Variable]) -> None
                     one.srcs, map(deref_root, one.srcs), used_variables([one.callee]) if isinstance(one, Call) else ()
                 )
     setup.body.instrs = kept[::-1]
+
+
+def _forget_unreached_features(shader: Shader) -> None:
+    """The back end refuses a shader that declares these, but only foreign instructions can use them."""
+    if not any(instr.op.kind == "foreign" for function in shader.functions for instr in instructions(function.body)):
+        shader.capabilities = [one for one in shader.capabilities if one not in ("RayQueryKHR", "CooperativeMatrixKHR")]
 
 
 def _make_private(shader: Shader) -> None:

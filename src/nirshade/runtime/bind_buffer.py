@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +11,7 @@ from nirshade.errors import ResourceError
 from nirshade.nir import modes
 from nirshade.nir.types import Type
 from nirshade.runtime.bound import Array, Bound, check_memory, view
-from nirshade.runtime.dtypes import block_mismatch
+from nirshade.runtime.dtypes import block_mismatch, value_shape
 from nirshade.runtime.interface import Resource
 from nirshade.runtime.packing import pack
 
@@ -33,6 +34,15 @@ def bind_buffer(resource: Resource, value: Any) -> Bound:
     return Bound(_HUGE if array.nbytes >= HUGE else _SMALL, array, [array.nbytes])
 
 
+def bind_referent(referent: Resource, target: Any, name: str) -> Bound:
+    """An array that is given as the value of a reference."""
+    array = view(target, name, "an array, an address or None")
+    check_memory(array, name, referent.is_written, referent.layout.alignment)
+    is_one_of_many = array.dtype.names and referent.layout.last_array()[0] is None
+    _check_dtype(referent, array.reshape(-1)[:1] if is_one_of_many else array)
+    return Bound(_SMALL, array)
+
+
 def _pack(resource: Resource, value: Any) -> Bound:
     if resource.is_written:
         message = f"{resource.label} is written by the shader, so it needs an array, not {type(value).__name__}"
@@ -40,11 +50,7 @@ def _pack(resource: Resource, value: Any) -> Bound:
     referred: list[Bound] = []
 
     def refer(reference: Type, target: Any, name: str) -> int:
-        referent, array = resource.referents[reference], view(target, name, "an array, an address or None")
-        check_memory(array, name, referent.is_written, referent.layout.alignment)
-        is_one_of_many = array.dtype.names and referent.layout.last_array()[0] is None
-        _check_dtype(referent, array.reshape(-1)[:1] if is_one_of_many else array)
-        referred.append(Bound(_SMALL, array))
+        referred.append(bind_referent(resource.referents[reference], target, name))
         return referred[-1].start
 
     array = pack(resource.layout, value, resource.name, resource.unused_members, refer)
@@ -74,3 +80,19 @@ def _check_dtype(resource: Resource, array: Array) -> None:
         wanted = " or ".join(sorted(scalar.name for scalar in resource.scalars))
         given = dtype.name if dtype.isnative else f"byte-swapped {dtype.name}"
         raise ResourceError(f"{resource.label} needs an array of {wanted}, a structured array or bytes, not {given}")
+    elif array.ndim > 1 and dtype in resource.scalars and not resource.aliases:
+        _check_padding(resource, array)
+
+
+def _check_padding(resource: Resource, array: Array) -> None:
+    """An array shaped (n, 3) is meant as n of vec3, which std140 and std430 lay 16 bytes apart."""
+    items = resource.layout.last_array()[0]
+    if items is None or len(resource.layout.children) > 1:
+        return
+    shape, scalar = value_shape(items.type.child(0))
+    size = array.itemsize * math.prod(shape)
+    if shape and scalar.components and array.shape[-len(shape) :] == shape and size != items.stride:
+        raise ResourceError(
+            f"{resource.label} has {items.stride} bytes for each {items.type.child(0)}, but an array shaped "
+            f"{array.shape} has {size}; pad its last axis, or see Shader.dtype"
+        )

@@ -10,6 +10,7 @@ from nirshade.errors import ResourceError
 from nirshade.nir.formats import FORMATS
 from nirshade.nir.types import ImageType
 from nirshade.runtime.bound import Array, Bound, check_memory, view
+from nirshade.runtime.dtypes import texel_dtype
 from nirshade.runtime.interface import Resource
 from nirshade.runtime.texture import Sampler, Texture
 
@@ -107,8 +108,7 @@ def _format(name: str, image: ImageType, array: Array, channels: int) -> tuple[s
     given = array.dtype.name if array.dtype.isnative else f"byte-swapped {array.dtype.name}"
     if image.format and image.kind == "image":
         format = FORMATS[image.format]
-        kind = {"unorm": "uint", "snorm": "int"}.get(format.encoding, format.encoding)
-        wanted = ("uint32", 1) if format.is_packed else (f"{kind}{format.bits[0]}", len(format.bits))
+        wanted = texel_dtype(format).name, 1 if format.is_packed else len(format.bits)
         if (given, channels) != wanted:
             raise ResourceError(
                 f"{name} is {format.name}, so it needs {wanted[1]} channels of {wanted[0]}, not {channels} of {given}"

@@ -14,7 +14,7 @@ from nirshade.nir.types import ImageType
 from nirshade.runtime.bind_buffer import bind_buffer
 from nirshade.runtime.bind_image import bind_image, bind_sampler, complete_words
 from nirshade.runtime.bound import Bound
-from nirshade.runtime.interface import REFERENCES, Interface, Resource
+from nirshade.runtime.interface import Interface, Resource
 from nirshade.runtime.references import Reachable
 
 _UNBOUND = Slot()
@@ -39,8 +39,7 @@ class Binding:
             for bound in self.bound.get(resource, []):
                 self.words += complete_words(bound, slot) if slot.looks else bound.words
         if interface.referents:
-            listed = given.get(REFERENCES, ()) if interface.lists_references(REFERENCES) else ()
-            self._add_references(interface, Reachable(values, self.bound, listed))
+            self._add_references(interface, Reachable(values, self.bound, interface.listed_references(given)))
 
     def _add_references(self, interface: Interface, reachable: Reachable) -> None:
         self._reachable = reachable

@@ -10,6 +10,7 @@ import numpy as np
 
 from nirshade.errors import UsageError
 from nirshade.nir import modes, types
+from nirshade.nir.formats import Format
 from nirshade.nir.ir import Shader
 from nirshade.nir.layout import Layout, round_up
 from nirshade.nir.types import ArrayType, MatrixType, ReferenceType, StructType, Type
@@ -27,6 +28,20 @@ def scalar_dtypes(layout: Layout) -> set[DType]:
     if layout.type.components or isinstance(layout.type, ReferenceType):
         return {scalar_dtype(layout.type)}
     return {dtype for child in layout.children for dtype in scalar_dtypes(child)}
+
+
+def texel_dtype(format: Format) -> DType:
+    """Of each channel, or of the whole texel if it is packed."""
+    kind = {"unorm": "uint", "snorm": "int"}.get(format.encoding, format.encoding)
+    return np.dtype("uint32" if format.is_packed else f"{kind}{format.bits[0]}")
+
+
+def value_shape(type: Type) -> tuple[tuple[int, ...], Type]:
+    """The shape of one value as NumPy has it, and the scalar or struct that it is made of."""
+    if isinstance(type, StructType) or not type.count:
+        return (), type
+    shape, item = value_shape(type.child(0))
+    return (type.count, *shape), item
 
 
 @functools.cache
@@ -82,6 +97,8 @@ def _named_layouts(layout: Layout, path: str) -> Iterator[tuple[set[str], Layout
 
 
 def find_dtype(shader: Shader, name: str, length: int) -> DType:
+    if length < 0:
+        raise UsageError(f"length must be a count of elements, not {length}")
     found: dict[DType, None] = {}
     structs = set()
     blocks = [(v.name, types.without_arrays(v.pointee)) for v in shader.variables if v.mode in _BLOCK_MODES]

@@ -115,6 +115,13 @@ class Interface:
     def lists_references(self, key: object) -> bool:
         return key == REFERENCES and bool(self.referents) and key not in self._by_key and key not in self._by_member
 
+    def listed_references(self, given: Mapping[Any, Any]) -> list[Any]:
+        """The arrays that are given only so that addresses may lead to them."""
+        listed = given.get(REFERENCES, ()) if self.lists_references(REFERENCES) else ()
+        if not isinstance(listed, (list, tuple)):
+            raise ResourceError(f"'{REFERENCES}' needs a list of arrays, not {type(listed).__name__}")
+        return list(listed)
+
     def unset_type(self, name: str, given: Mapping[Any, Any]) -> Type | None:
         """That of the resource or member with this name, if there is one and nothing given stands for it."""
         for resource in self._by_key.get(name) or self._by_member.get(name, []):
@@ -160,6 +167,13 @@ class Interface:
         if any(other is not found[0] and other not in found[0].aliases for other in found):
             raise ResourceError(f"{key!r} could be {' or '.join(resource.label for resource in found)}")
         return found[0]
+
+
+def checked_resources(given: Any) -> dict[Any, Any]:
+    """A copy of them."""
+    if not isinstance(given, (dict, Mapping)):  # the first is much quicker to test for
+        raise ResourceError(f"resources must be a mapping from names or (set, binding), not {type(given).__name__}")
+    return dict(given)
 
 
 def plain_value(constant: Value) -> Any:

@@ -11,7 +11,7 @@ from nirshade.cpu import abi
 from nirshade.errors import ResourceError
 from nirshade.runtime.bind_buffer import Packed, bind_buffer
 from nirshade.runtime.binding import Binding
-from nirshade.runtime.interface import Interface, Resource
+from nirshade.runtime.interface import Interface, Resource, checked_resources
 from nirshade.runtime.texture import Sampler, Texture
 
 _REMEMBERED: Final = 16
@@ -62,7 +62,7 @@ class Rebinder:
     def bind(self, given: Mapping[Any, Any]) -> Inputs:
         """The result keeps the arrays alive."""
         starts: list[int] = []
-        given = dict(given)
+        given = checked_resources(given)
         key = (*given, *[_fingerprint(value, starts) for value in given.values()])
         known = self._known.get(key)
         return (known and self._repack(given, *known)) or self._bind_anew(given, key, starts)

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from nirshade.cpu.abi import HUGE, Slot
-from nirshade.errors import ResourceError
 from nirshade.nir import modes
 from nirshade.runtime.bind_buffer import Packed
 from nirshade.runtime.bound import Array, Bound, check_memory, view
@@ -33,9 +32,9 @@ def _region(value: Any, name: str) -> Bound:
 class Reachable:
     """It keeps the arrays alive. `slots` and `words` are as cpu.descriptors.Descriptors describes them."""
 
-    def __init__(self, values: Mapping[Resource, Any], bound: Mapping[Resource, list[Bound]], listed: Any) -> None:
-        if not isinstance(listed, (list, tuple)):
-            raise ResourceError(f"'{REFERENCES}' needs a list of arrays, not {type(listed).__name__}")
+    def __init__(
+        self, values: Mapping[Resource, Any], bound: Mapping[Resource, list[Bound]], listed: list[Any]
+    ) -> None:
         self.regions = [_region(value, f"{REFERENCES}[{i}]") for i, value in enumerate(listed)]
         for resource, value in values.items():
             if resource.variable.mode is modes.MEM_SSBO or resource.variable.mode is modes.MEM_UBO:

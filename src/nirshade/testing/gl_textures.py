@@ -8,6 +8,7 @@ import numpy as np
 
 from nirshade.nir.formats import FORMATS
 from nirshade.runtime.bound import Array
+from nirshade.runtime.dtypes import texel_dtype
 from nirshade.runtime.texture import Texture
 from nirshade.testing.framebuffer import encoded
 from nirshade.testing.script import Failure, Unsupported
@@ -39,8 +40,7 @@ def in_format(colours: Array, name: str) -> Array:
     format = FORMATS.get(_UNSIZED.get(name, name))
     if format is None:
         raise Unsupported(f"the texture format {name} is not supported")
-    kind = {"unorm": "uint", "snorm": "int"}.get(format.encoding, format.encoding)
-    dtype = "float32" if format.is_packed else f"{kind}{format.bits[0]}"
+    dtype = np.float32 if format.is_packed else texel_dtype(format)
     return np.ascontiguousarray(encoded(colours, dtype, "norm" in format.encoding)[..., : len(format.bits)])
 
 
