@@ -38,28 +38,11 @@ def test_compile_dump_and_reflect(folder, capsys):
 
 def test_run_on_arrays(capsys):
     np.save("in.npy", np.arange(8, dtype="f4"))
-    assert (
-        main(
-            [
-                "run",
-                "my scale.spv",
-                "--groups",
-                "2",
-                "-i",
-                "x=in.npy",
-                "--set",
-                "gain=2",
-                "--spec",
-                "BIAS=1",
-                "-o",
-                "x=out.npy",
-            ]
-        )
-        == 0
-    )
+    options = "--groups 2 -i x=in.npy --set gain=2 --spec BIAS=1 -o x=out.npy"
+    assert main(["run", "my scale.spv", *options.split()]) == 0
     assert np.load("out.npy").tolist() == list(range(1, 17, 2))
     assert np.load("in.npy").tolist() == list(range(8))
-    assert main(["run", "my scale.spv", "--zeros", "0.0=float32:3", "--set", 'Push={"gain": 2}', "--spec", "0=5"]) == 0
+    assert main(["run", "my scale.spv", "--zeros", "0.0=float:3", "--set", 'Push={"gain": 2}', "--spec", "0=5"]) == 0
     assert capsys.readouterr().out == "0.0 = [5. 5. 5.]\n"
 
 
@@ -68,23 +51,8 @@ def test_run_on_pictures(folder):
     body = "imageStore(target, ivec2(i, 0), textureLod(source, vec2(0.3 + i * 0.5, 0.5), 0).bgra);"
     (folder / "swap.spv").write_bytes(compute_module(body, declarations, (2,)))
     Image.fromarray(np.array([[[10, 20, 30], [40, 50, 60]]], "u1")).save("in.png")
-    assert (
-        main(
-            [
-                "run",
-                "swap.spv",
-                "-i",
-                "source=in.png",
-                "--filter",
-                "nearest",
-                "--zeros",
-                "target=float32:1,2,4",
-                "-o",
-                "target=out.png",
-            ]
-        )
-        == 0
-    )
+    options = "-i source=in.png --filter nearest --zeros target=float32:1,2,4 -o target=out.png"
+    assert main(["run", "swap.spv", *options.split()]) == 0
     assert np.asarray(Image.open("out.png")).tolist() == [[[30, 20, 10, 255], [60, 50, 40, 255]]]
 
 
@@ -119,6 +87,8 @@ def test_bad_input_exits_with_1_and_loses_nothing(folder, capsys, arguments, mes
         ["compile", "my scale.spv"],
         ["dump", "my scale.spv", "-o", "my scale.spv"],
         ["run", "my scale.spv", "--groups", "x"],
+        ["run", "my scale.spv", "--zeros", "x=float32:4", "--set", "x=[1]"],
+        ["render", "my scale.spv", "--stage", "comp"],
     ],
 )
 def test_bad_usage_exits_with_2(arguments):

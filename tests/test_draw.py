@@ -272,3 +272,10 @@ def test_blend_factors_are_clamped_to_a_signed_format():
     shaders, state = (vertex(), fragment("colour = vec4(-1);")), nirshade.Blend("zero", "one_minus_src_alpha")
     nirshade.draw(*shaders, {"position": WHOLE}, color=target, blend=state)
     assert target.tolist() == [[[40] * 4]]
+
+
+def test_an_srgb_target_may_have_an_axis_for_its_one_sample():
+    pixels = np.zeros((2, 2, 1, 4), np.uint8)
+    target = nirshade.Texture(pixels, srgb=True)
+    nirshade.draw(vertex(), fragment("colour = vec4(0.5);"), {"position": WHOLE}, color=[target])
+    assert pixels[1, 1, 0].tolist() == [188, 188, 188, 128]

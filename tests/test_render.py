@@ -102,3 +102,43 @@ def test_the_command(tmp_path, monkeypatch, capsys):
     assert Image.open("fade.png").size == (4, 2)
     with pytest.raises(SystemExit, match="2"):
         main([*common, "--channel", "fade.png"])
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("#version 330\n// #version 450\nout vec4 c; void main() { int set = 1; c = gl_FragCoord; }", [3.5, 1.5, 0, 1]),
+        ("void main() { gl_FragColor = gl_TexCoord[0]; }", [0.875, 0.75, 0, 1]),
+        (
+            """#version 450
+            layout(location = 0) in Block { vec2 uv; } block; layout(location = 0, component = 3) in float late;
+            flat in int number; in float many[2]; out vec4 c;
+            void main() { c = vec4(block.uv, late + number, many[1]); }""",
+            [0.875, 0.25, 0.875, 0.875],
+        ),
+    ],
+)
+def test_any_float_input_gets_the_place(source, expected):
+    assert rendered(source)[0, 3].tolist() == expected
+
+
+def test_main_may_be_in_an_include(tmp_path):
+    (tmp_path / "body.glsl").write_text("void main() { gl_FragColor = vec4(GREY); }")
+    (tmp_path / "grey.frag").write_text('#define GREY 0.5\n#include "body.glsl"\n')
+    assert rendered(tmp_path / "grey.frag")[0, 0].tolist() == [0.5] * 4
+
+
+def test_a_toy_may_have_been_loaded_already():
+    shader = nirshade.compile(toy("colour = vec4(iTime * GAIN);"), defines={"GAIN": 2.0})
+    assert rendered(shader, time=3)[0, 0, 0] == 6
+    with pytest.raises(nirshade.UsageError, match="compiled already"):
+        rendered(shader, defines={"GAIN": 3.0})
+
+
+def test_a_frame_of_a_gif_does_not_show_through_the_next():
+    frames = (np.eye(2, dtype=np.uint8)[:, None, :, None] * np.full(4, 255, np.uint8)).view(nirshade.Picture)
+    gif = Image.open(io.BytesIO(frames.encode("GIF")))
+    gif.seek(1)
+    assert np.asarray(gif.convert("RGBA"))[0, :, 3].tolist() == [0, 255]
+    with pytest.raises(nirshade.UsageError, match=r"a picture is shaped .* not \(1, 2, 2\)"):
+        frames[0, ..., :2].encode("PNG")

@@ -136,7 +136,9 @@ class _Reader:
         self.included: dict[tuple[str, tuple[str, ...]], dict[str, str] | None] = {}
 
     def task(self, job: Job, common: Mapping[str, Any], is_remote: bool) -> _Task | Compiled:
-        path, own = job if isinstance(job, tuple) else (job, {})
+        path, own = job if isinstance(job, (tuple, list)) and len(job) == 2 else (job, {})
+        if not isinstance(path, (str, bytes, os.PathLike)) or not isinstance(own, Mapping):
+            raise UsageError(f"a job is a path, or a pair of a path and a mapping of options, not {job!r}")
         file, options = os.fsdecode(path), {**common, **own}
         options["defines"] = {**(common.get("defines") or {}), **(own.get("defines") or {})}
         settings = options.pop("optimize", True), options.pop("debug", False), options.pop("specialize", None)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from nirshade.compiling import compiling
 from nirshade.errors import ResourceError, UsageError
-from nirshade.graphics.assembly import assemble, assemble_indexed
+from nirshade.graphics.assembly import NO_GEOMETRY, assemble, assemble_indexed
 from nirshade.graphics.attributes import Attributes
 from nirshade.graphics.options import Options, span
 from nirshade.graphics.pipeline import Pipeline
@@ -32,6 +32,10 @@ if TYPE_CHECKING:
 
 _pipelines: weakref.WeakKeyDictionary[Shader, weakref.WeakKeyDictionary[Shader, Pipeline]] = weakref.WeakKeyDictionary()
 _variants: weakref.WeakKeyDictionary[Pipeline, Pipelines] = weakref.WeakKeyDictionary()
+
+
+class Fitted(Shader):
+    """A vertex shader that was written for the locations that a fragment shader has by itself, so it is not linked."""
 
 
 def draw(
@@ -71,7 +75,7 @@ def draw(
     """
     for name in state.keys() - Options.__dataclass_fields__.keys():
         if name in ("geometry", "tessellation", "tess_control", "tess_evaluation"):
-            raise UsageError("geometry and tessellation shaders compile, but do not run")
+            raise UsageError(NO_GEOMETRY)
         raise TypeError(f"draw() got an unexpected keyword argument {name!r}")
     options, budget, targets = Options(**state), Budget(threads, timeout), Targets(color, depth)
     fragment, traced = fragment or _nothing(), trace_vertex if trace is None else trace
@@ -135,7 +139,7 @@ def only_stage(shader: Shader, stage: str, role: str) -> Shader:
         raise UsageError(f"the {role} shader must be a Shader from load or compile, not {type(shader).__name__}")
     stages = [entry.stage.name for entry in shader._nir(False).entry_points]
     if stage not in stages:
-        why = "; geometry and tessellation shaders compile, but do not run" * (stages[0] in ("geom", "tesc", "tese"))
+        why = f"; {NO_GEOMETRY}" * (stages[0] in ("geom", "tesc", "tese"))
         raise UsageError(f"{shader._source.file} is {' and '.join(stages)}, not a {role} shader{why}")
     return shader if len(stages) == 1 else Shader(shader._source.replaced(stage=stage), shader._optimize)
 
@@ -149,7 +153,8 @@ def _origin(fragment: Shader, stage: Stage) -> str | None:
 
 
 def _linked(vertex: Shader, fragment: Shader) -> tuple[Shader, ...]:
-    return link(only_stage(vertex, "vert", "vertex"), only_stage(fragment, "frag", "fragment"))
+    stages = only_stage(vertex, "vert", "vertex"), only_stage(fragment, "frag", "fragment")
+    return stages if isinstance(vertex, Fitted) else link(*stages)
 
 
 def _instrumented(plain: Pipeline, vertex: Shader, fragment: Shader) -> Pipelines:

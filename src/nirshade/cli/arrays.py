@@ -14,7 +14,7 @@ from PIL import Image
 from nirshade import Picture, Texture, UsageError
 from nirshade.files import is_stream
 from nirshade.mistakes import placeholder
-from nirshade.rendering.picture import image_format
+from nirshade.rendering.picture import image_format, is_picture
 
 
 def _suffix(path: str) -> str:
@@ -51,8 +51,7 @@ def check_writable(array: NDArray[Any], path: str) -> None:
         return
     if Image.registered_extensions().get(_suffix(path)) not in Image.SAVE:
         raise UsageError(f"{path} must end in .npy, .bin, or the suffix of an image format")
-    is_picture = array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3, 4))
-    if not is_picture or not (array.dtype.kind == "f" or array.dtype in (np.uint8, np.uint16)):
+    if not is_picture(array.shape) or not (array.dtype.kind == "f" or array.dtype in (np.uint8, np.uint16)):
         raise UsageError(
             f"{path} needs (height, width, channels) of floats, uint8 or uint16, not {array.shape} of {array.dtype}"
         )

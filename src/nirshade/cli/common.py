@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import errno
+import os
 import sys
 from collections.abc import Iterable
 from typing import Any, TypeVar
@@ -83,6 +85,25 @@ def add_shader_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="ID=VALUE",
         help="fix a specialization constant, by id or name",
     )
+
+
+def add_run_arguments(parser: argparse.ArgumentParser, span: str) -> None:
+    parser.add_argument("--timeout", type=float, metavar="SECONDS", help=f"for {span}")
+    parser.add_argument("--threads", type=positive, metavar="N", help="the default is all cores")
+    add_sanitize_arguments(parser)
+
+
+def refuse_repeats(options: argparse.Namespace, *assignments: tuple[str, object]) -> None:
+    names = [name for name, _ in assignments]
+    for name in names:
+        if names.count(name) > 1:
+            options.parser.error(f"{name} is given twice")
+
+
+def require_folder(path: str) -> None:
+    """For an output, before a run that may be long."""
+    if not os.path.isdir(os.path.dirname(path) or "."):
+        raise FileNotFoundError(errno.ENOENT, "its folder does not exist", path)
 
 
 def add_sanitize_arguments(parser: argparse.ArgumentParser) -> None:

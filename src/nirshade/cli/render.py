@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import errno
 import functools
 import os
 import re
@@ -14,12 +13,14 @@ import numpy as np
 import nirshade
 from nirshade.cli.arrays import encode_array, read_array
 from nirshade.cli.common import (
-    add_sanitize_arguments,
+    add_run_arguments,
     add_source_arguments,
     assignment,
     json_assignment,
     positive,
     progress,
+    refuse_repeats,
+    require_folder,
     source_options,
 )
 from nirshade.cli.output import is_among, write_output
@@ -49,9 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         (("--set",), json_assignment, "NAME=JSON", "give a uniform a value"),
     ):
         parser.add_argument(*flags, type=kind, action="append", default=[], metavar=metavar, help=summary)
-    parser.add_argument("--timeout", type=float, metavar="SECONDS", help="for each frame")
-    parser.add_argument("--threads", type=int, metavar="N", help="the default is all cores")
-    add_sanitize_arguments(parser)
+    add_run_arguments(parser, "each frame")
     parser.add_argument(
         "--trace", type=_pair, metavar="X,Y", help="print what runs at this gl_FragCoord, and write a file only with -o"
     )
@@ -62,13 +61,14 @@ def run(options: argparse.Namespace) -> None:
     path = options.output or stem + (".gif" if options.frames else ".png")
     if is_among(path, [options.file, *options.channel, *[file for _, file in options.input]]):
         options.parser.error(f"the output {path} is an input")
-    if not os.path.isdir(os.path.dirname(path) or "."):  # now, since the run may be long
-        raise FileNotFoundError(errno.ENOENT, "its folder does not exist", path)
+    refuse_repeats(options, *options.input, *options.set)
+    require_folder(path)
     is_array = path.lower().endswith(".npy")
     has_no_name = path == "-" or (is_stream(path) and not os.path.splitext(path)[1])
     format = "" if is_array else "PNG" if has_no_name else image_format(path, bool(options.frames))
     compiling = source_options(options)
-    del compiling["stage"]
+    if compiling.pop("stage") not in (None, "frag"):
+        options.parser.error("only a fragment shader can be rendered")
     render = functools.partial(
         nirshade.render,
         options.file,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import errno
 import os
 import re
 import sys
@@ -15,17 +14,20 @@ from numpy.typing import NDArray
 import nirshade
 from nirshade.cli.arrays import check_writable, encode_array, read_array
 from nirshade.cli.common import (
-    add_sanitize_arguments,
+    add_run_arguments,
     add_shader_arguments,
     assignment,
     json_assignment,
     load_shader,
+    refuse_repeats,
     refuse_to_overwrite_shader,
+    require_folder,
 )
 from nirshade.cli.output import write_output
 from nirshade.files import is_stream
 
 _TEXTURES = ("combined_image_sampler", "sampled_image", "uniform_texel_buffer")
+_GLSL_SCALARS = {"float": "float32", "int": "int32", "uint": "uint32"}  # to which NumPy would give 64 bits
 
 
 def _counts(text: str) -> tuple[int, ...]:
@@ -57,10 +59,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         resources.add_argument(*flags, type=kind, action="append", default=[], metavar=metavar, help=summary)
     parser.add_argument("--filter", default="linear", help="of textures: linear (the default) or nearest")
     parser.add_argument("--wrap", default="repeat", help="of textures: repeat (the default), clamp_to_edge, ...")
-    parser.add_argument("--timeout", type=float, metavar="SECONDS")
-    parser.add_argument("--threads", type=int, metavar="N", help="the default is all cores")
     parser.add_argument("--subgroup-size", type=int, default=16, metavar="N")
-    add_sanitize_arguments(parser)
+    add_run_arguments(parser, "the dispatch")
     parser.add_argument("--trace", type=_counts, metavar="X[,Y[,Z]]", help="print what this global invocation runs")
 
 
@@ -70,13 +70,15 @@ def _key(name: str) -> str | tuple[int, int]:
 
 
 def _new_array(shader: nirshade.Shader, dtype: str, shape: tuple[int, ...]) -> NDArray[Any]:
+    dtype = _GLSL_SCALARS.get(dtype, dtype)
     try:
-        return np.zeros(shape, np.dtype(dtype) if dtype in np.sctypeDict and dtype != "float" else shader.dtype(dtype))
+        return np.zeros(shape, np.dtype(dtype) if dtype in np.sctypeDict else shader.dtype(dtype))
     except ValueError as error:
         raise nirshade.UsageError(f"cannot make {shape} of {dtype}: {error}") from None
 
 
 def run(options: argparse.Namespace) -> None:
+    refuse_repeats(options, *options.input, *options.zeros, *options.set)
     shader = load_shader(options)
     sampled = [resource for resource in shader.reflect().resources if resource.kind in _TEXTURES]
     textures = {key for resource in sampled for key in (resource.name, (resource.set, resource.binding))}
@@ -90,8 +92,7 @@ def run(options: argparse.Namespace) -> None:
             options.parser.error(f"--output {name} needs --input or --zeros with the same name")
         refuse_to_overwrite_shader(options, path)
         check_writable(arrays[name], path)
-        if not os.path.isdir(os.path.dirname(path) or "."):
-            raise FileNotFoundError(errno.ENOENT, "its folder does not exist", path)
+        require_folder(path)
 
     resources: dict[object, object] = {_key(name): value for name, value in [*options.set, *arrays.items()]}
     for key in textures & resources.keys():

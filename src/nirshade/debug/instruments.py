@@ -41,7 +41,7 @@ _counting = threading.Lock()
 def kinds_of(sanitize: Sanitize) -> tuple[str, ...]:
     if not isinstance(sanitize, Collection):
         return KINDS if sanitize else ()
-    wanted = sanitize.split(",") if isinstance(sanitize, str) else sanitize
+    wanted = sanitize.replace(",", " ").split() if isinstance(sanitize, str) else sanitize
     for kind in wanted:
         if kind not in KINDS:
             raise UsageError(f"there is no sanitizer {kind!r}; they are {', '.join(KINDS)}")

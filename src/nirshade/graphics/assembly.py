@@ -9,6 +9,7 @@ import numpy as np
 from nirshade.errors import ResourceError, UsageError
 from nirshade.runtime.bound import Array
 
+NO_GEOMETRY: Final = "geometry and tessellation shaders compile, but do not run"
 _START: Final = 1  # as a corner: the first vertex since the last restart
 
 
@@ -52,7 +53,10 @@ def assemble(name: str, vertices: range, is_opengl: bool) -> Assembly:
 
 def assemble_indexed(name: str, given: Any, base: int, restarts: bool, is_opengl: bool, is_strict: bool) -> Assembly:
     """If `is_strict`, a vertex that no primitive has is not shaded, since that would show."""
-    indices = np.ravel(given)
+    try:
+        indices = np.ravel(given)
+    except ValueError as error:
+        raise ResourceError(f"indices need an array: {error}") from None
     if indices.dtype.kind not in "iu" and indices.size:
         raise ResourceError(f"indices must be integers, not {indices.dtype}")
     is_cut = indices == np.array(-1).astype(indices.dtype) if restarts else None
@@ -68,9 +72,7 @@ def assemble_indexed(name: str, given: Any, base: int, restarts: bool, is_opengl
 
 def _primitives(name: str, stream: Array, is_cut: Array | None, is_opengl: bool) -> Array:
     if name not in TOPOLOGIES:
-        why = "; geometry and tessellation shaders compile, but do not run" * (
-            "patch" in str(name) or "adjac" in str(name)
-        )
+        why = f"; {NO_GEOMETRY}" * ("patch" in str(name) or "adjac" in str(name))
         raise UsageError(f"topology must be one of {', '.join(TOPOLOGIES)}, not {name!r}{why}")
     topology = TOPOLOGIES[name]
     shapes = np.array((is_opengl and topology.opengl_shapes) or topology.shapes)

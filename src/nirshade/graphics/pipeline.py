@@ -49,7 +49,8 @@ def _bind(program: Program, given: Mapping[Any, Any], own: Mapping[str, Any]) ->
     try:
         return program.bind({**given, **{name: value for name, value in own.items() if interface.has(name)}})
     except ResourceError as error:  # which calls a target by the kernel's name for it
-        raise ResourceError(re.sub(r"\w+ 'gl_Color(\d+)'", r"colour target \1", str(error))) from None
+        message = re.sub(r"\w+ 'gl_Color(\d+)'", r"colour target \1", str(error))
+        raise ResourceError(re.sub(r"\w+ 'gl_Depth'", "the depth target", message)) from None
 
 
 class Pipeline:

@@ -65,7 +65,11 @@ class Targets:
 
     def resources(self) -> dict[str, Any]:
         named = {f"gl_Color{location}": target for location, target in self.colors.items()} | {"gl_Depth": self.depth}
-        return {
-            name: target[:, :, 0] if self.samples == 1 and getattr(target, "ndim", 0) == 4 else target
-            for name, target in named.items()
-        }
+        return {name: _one_sample(target) for name, target in named.items()} if self.samples == 1 else named
+
+
+def _one_sample(target: Any) -> Any:
+    """The kernel's images then have no axis for samples."""
+    if isinstance(target, Texture) and target.levels[0].ndim == 4:
+        return Texture(target.levels[0][:, :, 0], srgb=target.srgb)
+    return target[:, :, 0] if getattr(target, "ndim", 0) == 4 else target

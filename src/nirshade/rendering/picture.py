@@ -26,6 +26,11 @@ def image_format(path: str | os.PathLike[str], is_animation: bool = False) -> st
     return str(format)
 
 
+def is_picture(shape: tuple[int, ...]) -> bool:
+    """Grey, RGB or RGBA."""
+    return len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4))
+
+
 class Picture(np.ndarray[Any, Any]):
     """An array shaped (height, width, 4), or (frames, height, width, 4) for an animation. Its first row is the top."""
 
@@ -41,6 +46,8 @@ class Picture(np.ndarray[Any, Any]):
         array = np.asarray(self)
         if array.dtype.kind != "f" and array.dtype.char not in "BH":
             raise UsageError(f"a picture is made of floats, uint8 or uint16, not {array.dtype}")
+        if not is_picture(array.shape[array.ndim == 4 :]) or not array.size:
+            raise UsageError(f"a picture is shaped ([frames,] height, width, 1, 3 or 4), not {array.shape}")
         if array.dtype != np.uint8:
             fractions = np.nan_to_num(array.astype(np.float32)) / (1 if array.dtype.kind == "f" else 0xFFFF)
             array = np.rint(fractions.clip(0, 1) * 255).astype(np.uint8)
@@ -49,6 +56,8 @@ class Picture(np.ndarray[Any, Any]):
         if format == "JPEG" or (array.ndim == 4 and (array[..., 3:] == 255).all()):
             images = [image.convert("RGB") for image in images]
         animation = {"save_all": True, "append_images": images[1:], "duration": 1000 / self.frame_rate, "loop": 0}
+        if format == "GIF" and images[0].mode == "RGBA":  # or earlier frames would show through
+            animation["disposal"] = 2
         file = io.BytesIO()
         try:
             images[0].save(file, format, **(animation if array.ndim == 4 else {}))
@@ -61,8 +70,8 @@ class Picture(np.ndarray[Any, Any]):
         write_whole(path, self.encode(image_format(path, self.ndim == 4)))
 
     def _repr_png_(self) -> bytes | None:
-        is_picture = self.ndim in (3, 4) and self.size and self.shape[-1] in (3, 4)
-        return self.encode("PNG") if is_picture and (self.dtype == np.uint8 or self.dtype.kind == "f") else None
+        is_shown = self.ndim in (3, 4) and self.size and self.shape[-1] in (3, 4)
+        return self.encode("PNG") if is_shown and (self.dtype == np.uint8 or self.dtype.kind == "f") else None
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False, /) -> Any:
         """A sum or a mean is a number, as it is for any other array."""

@@ -36,8 +36,8 @@ void main() {
 """
 
 
-def is_toy(text: str) -> bool:
-    return not re.search(r"\bvoid\s+main\s*\(", COMMENT.sub(" ", text))
+def has_main(text: str) -> bool:
+    return bool(re.search(r"\bvoid\s+main\s*\(", COMMENT.sub(" ", text)))
 
 
 def channel_texture(channel: Any) -> Texture:

@@ -42,6 +42,8 @@ def _selector(operations: tuple[str, ...]) -> Callable[[Instr], bool]:
 
 def walk(module: Shader, *operations: str) -> list[Instr]:
     """The instructions of every function, in the order of the text: all, or those with these operations or kinds."""
+    if not isinstance(module, Shader):
+        raise UsageError(f"walk needs a module, as from shader.module(), not {module!r}")
     is_wanted = _selector(operations)
     return [instr for function in module.functions for instr in instructions(function.body) if is_wanted(instr)]
 

@@ -28,9 +28,9 @@ def assert_images_match(
 ) -> None:
     """Raises AssertionError if more than `outliers` pixels have a channel that is off by more than `tolerance`.
 
-    Each image is an array or a file. 8-bit and 16-bit unsigned channels count from 0 to 1, and a missing alpha is 1.
-    A NaN matches only a NaN. On failure, `diff` gets a picture of the expected image, the actual one, and the pixels
-    that differ, in red. By default that is a PNG in `image-diffs/`, named after the running test.
+    Each image is an array, a Pillow image or a file. 8-bit and 16-bit unsigned channels count from 0 to 1, and a
+    missing alpha is 1. A NaN matches only a NaN. On failure, `diff` gets a picture of the expected image, the actual
+    one, and the pixels that differ, in red. By default that is a PNG in `image-diffs/`, named after the running test.
     """
     __tracebackhide__ = True
     if not tolerance >= 0 or outliers < 0:
@@ -56,7 +56,8 @@ def assert_images_match(
 
 
 def _rgba(image: Any) -> Array:
-    array = Texture(image).levels[0] if isinstance(image, (str, os.PathLike)) else np.asarray(image)
+    is_encoded = isinstance(image, (str, os.PathLike)) or hasattr(image, "getbands")
+    array = Texture(image).levels[0] if is_encoded else np.asarray(image)
     pixels = array[..., None] if array.ndim == 2 else array
     if pixels.ndim != 3 or not 1 <= pixels.shape[2] <= 4 or not pixels.size or pixels.dtype.kind not in "biuf":
         raise UsageError(f"an image needs numbers shaped (height, width[, channels]), not {array.dtype} {array.shape}")
