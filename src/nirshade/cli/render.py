@@ -7,6 +7,8 @@ import functools
 import os
 import re
 import sys
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -69,7 +71,7 @@ def run(options: argparse.Namespace) -> None:
     compiling = source_options(options)
     if compiling.pop("stage") not in (None, "frag"):
         options.parser.error("only a fragment shader can be rendered")
-    render = functools.partial(
+    render: Callable[..., Any] = functools.partial(
         nirshade.render,
         options.file,
         options.size,

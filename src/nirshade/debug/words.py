@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from nirshade.cpu.lower_large_arrays import scalar_count
+from nirshade.graphics import varyings
 from nirshade.nir import structure, types
 from nirshade.nir.expr import Expr
 from nirshade.nir.types import ReferenceType, StructType, Type
@@ -28,11 +29,10 @@ def vectors_of(value: Expr) -> list[Expr]:
 
 
 def to_words(*values: Expr) -> list[Expr]:
-    words: list[Expr] = []
-    for scalar in [scalar for value in values for vector in vectors_of(value) for scalar in vector.parts()]:
-        bits = scalar if scalar.type.base == "bool" else scalar.view("uint")
-        words += [bits.to(types.UINT)] + ([(bits >> 32).to(types.UINT)] if bits.type.bit_size == 64 else [])
-    return words
+    """Their bits, whatever their types."""
+    vectors = [vector for value in values for vector in vectors_of(value)]
+    bits = [vector.to(types.UINT) if vector.type.base == "bool" else vector.view("uint") for vector in vectors]
+    return [word for vector in bits for word in varyings.to_words(vector)]
 
 
 def from_words(type: Type, words: Iterator[int]) -> Any:

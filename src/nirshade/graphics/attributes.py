@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nirshade.errors import ResourceError
-from nirshade.graphics.varyings import leaves
+from nirshade.graphics.varyings import leaves, outer_shape
 from nirshade.graphics.vertex import Attribute
 from nirshade.nir.ir import Variable
 from nirshade.runtime.bound import Array
@@ -49,10 +49,7 @@ class Attributes:
                 self.lengths[rate][_label(variable)] = len(value)
 
     def _add(self, variable: Variable, rate: str, value: Any) -> None:
-        parts, label, type, shape = leaves(variable), _label(variable), variable.pointee, []
-        while not type.components:
-            shape.append(type.count)
-            type = type.child(0)
+        parts, label, (shape, type) = leaves(variable), _label(variable), outer_shape(variable.pointee)
         if any(leaf.type is not type for leaf in parts):
             raise ResourceError(f"{label} is a struct, which cannot be given an array")
         try:

@@ -16,6 +16,7 @@ from nirshade.graphics.blend import Blend, checked_blend
 from nirshade.graphics.parameters import MAX_EXTENT, SUBPIXELS, Parameters
 from nirshade.graphics.setup import MAX_WIDTH
 from nirshade.graphics.targets import Targets
+from nirshade.runtime.texture import checked_choice
 
 _CULLED: Final = {None: 0, "back": 1, "front": 2, "both": 3}
 
@@ -40,11 +41,6 @@ def span(name: str, given: Any) -> range:
     return values
 
 
-def _choice(name: str, given: Any, allowed: Collection[Any]) -> None:
-    if given not in list(allowed):
-        raise UsageError(f"{name} must be one of {', '.join(map(str, allowed))}, not {given!r}")
-
-
 @dataclass(frozen=True)
 class Options:
     """docs/drawing.md describes them."""
@@ -66,10 +62,10 @@ class Options:
     alpha_to_coverage: bool = False
 
     def __post_init__(self) -> None:
-        _choice("convention", self.convention, (None, "vulkan", "opengl"))
-        _choice("cull", self.cull, _CULLED)
-        _choice("front_face", self.front_face, ("ccw", "cw"))
-        _choice("depth_test", self.depth_test, COMPARISONS)
+        checked_choice("convention", self.convention, (None, "vulkan", "opengl"))
+        checked_choice("cull", self.cull, _CULLED)
+        checked_choice("front_face", self.front_face, ("ccw", "cw"))
+        checked_choice("depth_test", self.depth_test, COMPARISONS)
 
     def depth_state(self, targets: Targets) -> DepthState | None:
         return (

@@ -63,6 +63,15 @@ def _leaves(whole: Leaf) -> Iterator[Leaf]:
         first += part.type.components if part.builtin else 4 * location_count(part.type)
 
 
+def outer_shape(type: Type) -> tuple[list[int], Type]:
+    """The lengths of its arrays and its matrix's columns, and the scalar or vector within them."""
+    shape = []
+    while not type.components:
+        shape.append(type.count)
+        type = type.child(0)
+    return shape, type
+
+
 def used_leaves(shader: Shader, *wanted: modes.Mode) -> list[Leaf]:
     used = used_variables([shader.entry_points[0].function])
     chosen = [v for v in shader.variables if v.mode in wanted and (v in used or v.initializer is not None)]
@@ -83,6 +92,7 @@ def clear(b: Builder, outputs: list[Leaf]) -> None:
 
 
 def to_words(value: Expr) -> list[Expr]:
+    """Of a scalar or vector of numbers. Narrow ones are widened by value, and wide ones have the low word first."""
     if value.type.bit_size == 64:
         return [(part.view("uint") >> shift).to(types.UINT) for part in value.parts() for shift in (0, 32)]
     return value.to(types.vector(value.type.base, 32)).view("uint").parts()

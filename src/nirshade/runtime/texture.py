@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 import os
 import struct
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +15,12 @@ from nirshade.cpu.abi import COMPARISONS, FILTERS, MAX_LEVELS, WRAPS, SamplerSta
 from nirshade.errors import UsageError
 from nirshade.runtime.pictures import build_levels, read_picture, rgba
 
+Choice = TypeVar("Choice")
 
-def _choice(option: str, value: Any, allowed: tuple[str, ...]) -> str:
-    if not isinstance(value, str) or value not in allowed:
-        raise UsageError(f"{option} must be one of {', '.join(allowed)}, not {value!r}")
+
+def checked_choice(option: str, value: Choice, allowed: Collection[object]) -> Choice:
+    if not isinstance(value, (str, type(None))) or value not in allowed:
+        raise UsageError(f"{option} must be one of {', '.join(map(str, allowed))}, not {value!r}")
     return value
 
 
@@ -58,19 +60,19 @@ class Sampler:
         min_lod: float = 0,
         max_lod: float = math.inf,
     ) -> None:
-        _choice("filter", filter, FILTERS)
-        modes = list(wrap) if isinstance(wrap, Sequence) and not isinstance(wrap, str) and wrap else [wrap]
-        wraps = [_choice("wrap", mode, WRAPS) for mode in modes]
+        checked_choice("filter", filter, FILTERS)
+        modes: list[Any] = list(wrap) if isinstance(wrap, Sequence) and not isinstance(wrap, str) and wrap else [wrap]
+        wraps = [checked_choice("wrap", mode, WRAPS) for mode in modes]
         self.words = _words("lod_bias, min_lod and max_lod", (lod_bias, min_lod, max_lod), 3)
         self.words += _words("border", border, 4)
         if min_lod > max_lod:
             raise UsageError(f"min_lod, {min_lod}, is above max_lod, {max_lod}")
         self.state = SamplerState(
-            _choice("min_filter", min_filter or filter, FILTERS),
-            _choice("mag_filter", mag_filter or filter, FILTERS),
-            _choice("mip_filter", mip_filter or filter, (*FILTERS, "none")),
+            checked_choice("min_filter", min_filter or filter, FILTERS),
+            checked_choice("mag_filter", mag_filter or filter, FILTERS),
+            checked_choice("mip_filter", mip_filter or filter, (*FILTERS, "none")),
             tuple((wraps + wraps[-1:] * 2)[:3]),
-            _choice("compare", compare or "less_or_equal", COMPARISONS),
+            checked_choice("compare", compare or "less_or_equal", COMPARISONS),
             bool(lod_bias != 0 or min_lod > 0 or max_lod < MAX_LEVELS),
         )
 

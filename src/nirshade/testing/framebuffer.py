@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 
@@ -11,6 +11,8 @@ import nirshade
 from nirshade.runtime.bound import Array
 from nirshade.testing.script import Failure
 from nirshade.testing.values import numbers, show
+
+_CHANNELS: Final = {"depth": 1, "rgb": 3, "rgba": 4}
 
 
 def encoded(colours: Any, dtype: Any, is_normalized: bool = True) -> Array:
@@ -54,22 +56,28 @@ class Framebuffer:
     def pixels(self) -> Array:
         return nirshade.resolve(self.colours[0]) if self.colours[0].ndim == 4 else self.colours[0]
 
+    def _depths(self) -> Array:
+        if self.depth is None:
+            raise Failure("the framebuffer has no depth to probe")
+        return self.depth[..., None]
+
     def probe(self, words: str, tolerance: Tolerance) -> None:
         """The whole command, such as "relative probe rect rgb (0, 0, 1, 1) (0, 1, 0)"."""
         start = re.match(r"[a-z ]*(rgba?|depth)", words)
         assert start is not None
         kinds, values = start[0].split(), numbers(words[start.end() :])
-        places, channels = 0 if "all" in kinds else 4 if "rect" in kinds else 2, len(start[1]) % 5 or 1
+        places, channels = 0 if "all" in kinds else 4 if "rect" in kinds else 2, _CHANNELS[start[1]]
         if len(values) < places + channels:
             raise Failure(f"there should be {places + channels} numbers, not {len(values)}")
         size, place = np.array([self.width, self.height] * 2), values[:places]
         if "relative" in kinds:
             place = place.astype(np.float32) * size[:places].astype(np.float32)
             place = np.minimum(place, size[:2] - 1) if places == 2 else place
-        x, y, width, height = (0, 0, *size[:2]) if "all" in kinds else (*place.clip(-1, 1 << 20).astype(int), 1, 1)[:4]
+        place = np.nan_to_num(place, nan=-1).clip(-1, 1 << 20).astype(int)
+        x, y, width, height = (0, 0, *size[:2]) if "all" in kinds else (*place, 1, 1)[:4]
         if min(x, y, width - 1, height - 1) < 0 or x + width > self.width or y + height > self.height:
             raise Failure(f"the probe is empty, or is outside the framebuffer of {self.width}x{self.height}")
-        source = self.depth[..., None] if "depth" in kinds and self.depth is not None else self.pixels()
+        source = self._depths() if "depth" in kinds else self.pixels()
         self._compare(source[y : y + height, x : x + width], x, y, values[places : places + channels], tolerance)
 
     def _compare(self, pixels: Array, left: int, top: int, expected: Array, tolerance: Tolerance) -> None:

@@ -7,12 +7,13 @@ from typing import Any, Final
 import numpy as np
 
 from nirshade.nir.formats import FORMATS
+from nirshade.nir.types import ImageType
 from nirshade.runtime.bound import Array
 from nirshade.runtime.dtypes import texel_dtype
 from nirshade.runtime.texture import Texture
 from nirshade.testing.framebuffer import encoded
 from nirshade.testing.script import Failure, Unsupported
-from nirshade.testing.values import integers, numbers
+from nirshade.testing.values import dtype_of, integers, numbers
 
 RGBW: Final = np.array([(1, 0, 0, 1), (0, 1, 0, 1), (0, 0, 1, 1), (1, 1, 1, 1)], float)
 YMCK: Final = np.array([(1, 1, 0, 1), (1, 0, 1, 1), (0, 1, 1, 1), (0, 0, 0, 1)], float)
@@ -74,3 +75,9 @@ class GlTexture:
         options |= {name: numbers(own[name], float, 1)[0] for name in ("lod_bias", "min_lod", "max_lod") if name in own}
         levels = self.levels[base : last + 1] if between else self.levels[base : base + 1]
         return Texture(levels, own["mag"], mip_filter=between or "none", min_filter=minify, **options)
+
+
+def incomplete(type: ImageType) -> Texture:
+    """What a unit with no texture gives: opaque black."""
+    shape = (1,) * type.is_array + (6,) * (type.dim.name == "Cube") + (1,) * (type.dim.sizes + type.is_multisample)
+    return Texture(np.zeros((*shape, 1), dtype_of(type.texel)), "nearest")

@@ -91,9 +91,13 @@ class Uniforms:
 
     def set(self, name: str, values: Array) -> None:
         variable, path = self._find(name)
+        if not len(values):
+            raise Failure(f"there is no value for {name}")
         if variable.pointee.is_opaque:
             type, index = variable.pointee, 0
             for step in filter(str.isdecimal, path):
+                if int(step) >= type.count:
+                    raise Failure(f"the program has no uniform {name}")
                 type = type.child(0)
                 index += int(step) * abi.descriptor_count(type)
             self.units[variable.name, index] = int(values[0])

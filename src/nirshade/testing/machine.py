@@ -11,6 +11,7 @@ import numpy as np
 
 import nirshade
 from nirshade.errors import CompileError, ShaderTimeoutError, UsageError
+from nirshade.graphics.assembly import NO_GEOMETRY
 from nirshade.graphics.parameters import MAX_EXTENT
 from nirshade.nir import modes
 from nirshade.nir.ir import Variable
@@ -48,12 +49,14 @@ class Machine:
 
     PASSTHROUGH: ClassVar[str]
     OTHER_SECTIONS: ClassVar[tuple[str, ...]] = ("require", "test", "vertex data", "comment")
+    framebuffer: Framebuffer  # from the start on
 
     def __init__(self, script: Script, via_spirv: bool, options: dict[str, Any]) -> None:
         self.script = script
         self.via_spirv = via_spirv
         self.options = options
         self.size = [250, 250]
+        self.subgroup_size = 16  # of dispatches, since a draw has no choice
         self.sources: dict[str, list[str] | bytes] = {}
         self.state: dict[str, Any] = {}  # for draws
         self.tolerance = Tolerance("0.01")
@@ -73,8 +76,6 @@ class Machine:
     def resources(self, shaders: list[Shader]) -> dict[Any, Any]:
         raise NotImplementedError
 
-    framebuffer: Framebuffer
-
     def run(self) -> None:
         """No command runs unless every command is known, so that a script cannot half pass."""
         for line in self.script.lines("require"):
@@ -82,6 +83,8 @@ class Machine:
         for section in self.script.sections:
             self.run_line(Line(section.line, ""), functools.partial(self._add_section, section))
         commands = [(line, self._parse(line)) for line in self.script.lines("test")]
+        if not commands and not self.sources:
+            raise Failure("there is no shader and no command")
         self.start()
         for line, step in commands:
             self.run_line(line, step)
@@ -161,7 +164,7 @@ class Machine:
 
     def draw(self, columns: dict[int, Array], **arguments: Any) -> None:
         if self.sources.keys() & {"geom", "tesc", "tese"}:
-            raise Unsupported("geometry and tessellation shaders compile, but do not run")
+            raise Unsupported(NO_GEOMETRY)
         attributes = vertex_data.attributes(self.inputs(), columns, self.attribute_defaults())
         vertex, fragment = self.shaders("vert", "frag")
         assert vertex is not None
@@ -175,9 +178,9 @@ class Machine:
     @command(r"draw (instanced )?rect ((?:ortho |patch |tex )*)(.*)")
     def draw_rect(self, instanced: str, flags: str, text: str) -> None:
         if "patch" in flags:
-            raise Unsupported("geometry and tessellation shaders compile, but do not run")
-        values = numbers(text, np.float32)
-        instances, values = (int(values[0]), values[1:]) if instanced and len(values) else (1, values)
+            raise Unsupported(NO_GEOMETRY)
+        count, _, text = text.partition(" ") if instanced else ("1", "", text)
+        (instances,), values = integers(count, 1), numbers(text, np.float32)
         if len(values) < (8 if "tex" in flags else 4):
             raise Failure("a rectangle needs its x, y, width and height")
         place = values[:4].astype(float)
@@ -203,7 +206,8 @@ class Machine:
         (shader,) = self.shaders("comp")
         if shader is None:
             raise Failure("there is no compute shader")
-        self.to_run(shader).dispatch(integers(text), self.resources([shader]), **self.options)
+        options: dict[str, Any] = {"subgroup_size": self.subgroup_size} | self.options
+        self.to_run(shader).dispatch(integers(text), self.resources([shader]), **options)
 
     @command(r"clear color (.*)")
     def set_clear_colour(self, text: str) -> None:

@@ -1,4 +1,4 @@
-"""The commands and requirements of piglit's scripts, on as much of OpenGL's state as they need."""
+"""piglit's scripts: their requirements, their program, and as much of OpenGL's state as they need."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from typing import Any, Final
 
 import numpy as np
 
-import nirshade
 from nirshade.compiling import compiling
 from nirshade.cpu import abi
 from nirshade.errors import CompileError
@@ -23,12 +22,14 @@ from nirshade.passes.lower_atomics_to_ssbo import lower_atomics_to_ssbo
 from nirshade.passes.lower_samplers import lower_samplers
 from nirshade.runtime.bound import Array
 from nirshade.shader import Shader
-from nirshade.testing.framebuffer import Framebuffer, Tolerance, encoded
-from nirshade.testing.gl_textures import RGBW, YMCK, GlTexture, checked_shape, in_format, quadrants
+from nirshade.testing.framebuffer import Framebuffer, Tolerance
+from nirshade.testing.gl_textures import incomplete
 from nirshade.testing.gl_uniforms import Uniforms, key_of
-from nirshade.testing.machine import Machine, command
+from nirshade.testing.machine import command
+from nirshade.testing.piglit_buffers import BufferCommands
+from nirshade.testing.piglit_textures import TextureCommands
 from nirshade.testing.script import Failure, Script, Unsupported
-from nirshade.testing.values import COMPARISONS, dtype_of, integers, named_type, numbers, show
+from nirshade.testing.values import COMPARISONS, dtype_of, integers, named_type, numbers
 
 # What OpenGL does for a stage that a program lacks.
 _FIXED_FUNCTION: Final = {
@@ -43,12 +44,9 @@ _FIXED_FUNCTION: Final = {
 }
 _EXTENSIONS: Final = {name for names in EXTENSIONS.values() for name in names}
 _LATEST: Final = {False: 4.6, True: 3.2}  # of GL and GLSL alike, by whether it is ES
-_TEXTURE_PARAMETERS: Final = (
-    "min|mag|wrap_[str]|compare_func|depth_mode|lod_bias|m(?:in|ax)_lod|(?:base|max)_level|border_color|swizzle_[rgba]"
-)
 
 
-class Piglit(Machine):
+class Piglit(TextureCommands, BufferCommands):
     PASSTHROUGH = """
         #if __VERSION__ >= 130
         in
@@ -66,10 +64,6 @@ class Piglit(Machine):
         self.linked: dict[str, Shader] = {}
         self.link_error: CompileError | None = None
         self.expects_link_error = False
-        self.textures: dict[int, GlTexture] = {}
-        self.latest: GlTexture | None = None
-        self.images: dict[int, Array] = {}
-        self.buffers: dict[tuple[str, int], Array] = {}  # by "ssbo" or "atomic counter", and binding
         self.projection = np.eye(4)
         self.colour = np.ones(4)
         self.tests_depth = False
@@ -99,6 +93,8 @@ class Piglit(Machine):
 
     def start(self) -> None:
         self.window = self.framebuffer = Framebuffer([np.zeros((*self.checked_size()[::-1], 4), np.uint8)])
+        if any(isinstance(texts, bytes) for texts in self.sources.values()):
+            raise Unsupported("a shader in binary is supported only in VkRunner's scripts")
         sources = {stage: [self._versioned(str(text)) for text in texts] for stage, texts in self.sources.items()}
         try:
             shaders = {stage: self.compile(stage, texts, target_env="opengl") for stage, texts in sources.items()}
@@ -185,7 +181,7 @@ class Piglit(Machine):
             return self.buffers.get(("ssbo", unit if name in self.declared_bindings else index))
         if type.kind == "image":
             return self.images.get(unit)
-        return self.textures[unit].sampled() if unit in self.textures else _incomplete(type)
+        return self.textures[unit].sampled() if unit in self.textures else incomplete(type)
 
     def probe(self, text: str) -> None:
         try:
@@ -240,127 +236,6 @@ class Piglit(Machine):
     @command(r"memory barrier GL_[\w |]+")
     def memory_barrier(self) -> None:
         """Every command has finished before the next one starts."""
-
-    def _buffer(self, kind: str, binding: str, offset: int, values: Array) -> Array:
-        """The part that those values would take."""
-        buffer = self.buffers.get((kind, int(binding)), np.zeros(0, np.uint8))
-        if offset + values.nbytes > len(buffer):
-            raise Failure(f"{kind} buffer {binding} has only {len(buffer)} bytes")
-        return np.ndarray(values.shape, values.dtype, buffer, offset)
-
-    @command(r"ssbo (\d+) (\d{1,9})")
-    def make_buffer(self, binding: str, size: str) -> None:
-        self.buffers["ssbo", int(binding)] = np.zeros(int(size), np.uint8)
-
-    @command(r"ssbo (\d+) subdata (\w+) (\d+) (.*)")
-    def set_data(self, binding: str, type: str, offset: str, text: str) -> None:
-        values = numbers(text, dtype_of(named_type(type)))
-        self._buffer("ssbo", binding, int(offset), values)[:] = values
-
-    @command(r"probe ssbo (\w+) (\d+) (\d+) ([=!<>]=|[<>]) (.*)")
-    def probe_buffer(self, type: str, binding: str, offset: str, test: str, text: str, kind: str = "ssbo") -> None:
-        expected = numbers(text, dtype_of(named_type(type)), 1)
-        actual = self._buffer(kind, binding, int(offset), expected)
-        if not COMPARISONS[test](actual, expected).all():
-            place = f"{kind} buffer {binding} at offset {offset}"
-            raise Failure(f"{place}: expected {test} {show(expected)}, but got {show(actual)}")
-
-    @command(r"atomic counter(?:s| buffer (\d+)) (\d{1,8})")
-    def make_counters(self, binding: str, count: str) -> None:
-        self.buffers["atomic counter", int(binding or 0)] = np.zeros(4 * int(count), np.uint8)
-
-    @command(r"atomic counter (\d+) (\d+) (\d+)")
-    def set_counter(self, binding: str, index: str, text: str) -> None:
-        values = numbers(text, np.uint32)
-        self._buffer("atomic counter", binding, 4 * int(index), values)[:] = values
-
-    @command(r"probe atomic counter (\d+) ([=!<>]=|[<>]) (.*)")
-    def probe_counter(self, index: str, test: str, text: str) -> None:
-        self.probe_buffer("uint", "0", str(4 * int(index)), test, text, "atomic counter")
-
-    def _add_texture(self, unit: str, levels: list[Array], **parameters: str) -> None:
-        self.latest = self.textures[int(unit)] = GlTexture(levels, **parameters)
-
-    @command(r"texture rgbw (\d+) (\(.*\)) ?(\w*)")
-    def rgbw_texture(self, unit: str, size: str, format: str) -> None:
-        self._add_texture(unit, [in_format(quadrants(checked_shape(size, 2), RGBW), format)], enabled="yes")
-
-    @command(r"texture rgbw ([13])D (\d+)")
-    def rgbw_line_or_volume(self, axes: str, unit: str) -> None:
-        self._add_texture(unit, [in_format(RGBW if axes == "1" else np.stack([RGBW, YMCK]).reshape(2, 2, 2, 4), "")])
-
-    @command(r"texture (?:rgbw|junk) ([12])DArray (\d+) (\(.*\))")
-    def rgbw_layers(self, axes: str, unit: str, size: str) -> None:
-        self._add_texture(unit, [in_format(RGBW[np.indices(checked_shape(size, int(axes) + 1))[0] % 4], "")])
-
-    @command(r"texture storage (\d+) ([123])D(Array)? (\w+) \((\d{1,2}) (.*)\)")
-    def empty_texture(self, unit: str, axes: str, layered: str, format: str, levels: str, size: str) -> None:
-        shape = checked_shape(size, int(axes) + bool(layered))
-        shapes = [
-            [max(n >> level, 1) if i or not layered else n for i, n in enumerate(shape)] for level in range(int(levels))
-        ]
-        self._add_texture(unit, [in_format(np.zeros((*one, 4)), format) for one in shapes], min="nearest_mipmap_linear")
-
-    @command(r"texture miptree (\d+)")
-    def miptree(self, unit: str) -> None:
-        levels = [in_format(np.tile(RGBW[i], (8 >> i, 8 >> i, 1)), "") for i in range(4)]
-        self._add_texture(unit, levels, min="nearest_mipmap_nearest", enabled="yes")
-
-    @command(r"texture checkerboard (\d+) 0 (\(.*?\)) ?(\(.*\))")
-    def checkerboard(self, unit: str, size: str, text: str) -> None:
-        pixels = quadrants(checked_shape(size, 2), numbers(text, float, 8).reshape(2, 4)[[0, 1, 1, 0]])
-        border = {"wrap_s": "clamp_to_border", "wrap_t": "clamp_to_border", "border_color": "1 0 0 1"}
-        self._add_texture(unit, [in_format(pixels, "")], enabled="yes", **border)
-
-    @command(r"texture integer (\d+) (\(.*?\)) ?(\(.*\)) (\w+)")
-    def integer_texture(self, unit: str, size: str, text: str, format: str) -> None:
-        (y, x), (b, a) = np.indices(checked_shape(size, 2)), integers(text, 2)
-        red = x + b * y + a if len(in_format(np.zeros(4), format)) == 1 else x
-        self._add_texture(unit, [in_format(np.stack(np.broadcast_arrays(red, y, b, a), -1), format)])
-
-    @command(r"texture shadow(1D|2D|Rect)(Array)? (\d+) (\(.*\))")
-    def depth_texture(self, kind: str, layered: str, unit: str, size: str) -> None:
-        shape = checked_shape(size, (1 if kind == "1D" else 2) + bool(layered))
-        ramp = np.broadcast_to(encoded(np.linspace(0, 1, shape[-1])[:, None], np.uint16), (*shape, 1))
-        self._add_texture(unit, [ramp.copy()], compare_func="greater", depth_mode="luminance")
-
-    @command(rf"texparameter \w+ ({_TEXTURE_PARAMETERS}) (.*)")
-    def set_texture_parameter(self, name: str, value: str) -> None:
-        if self.latest is None:
-            raise Failure("there is no texture yet")
-        self.latest.parameters[name] = value
-
-    def _first_level(self, unit: str) -> Array:
-        if int(unit) not in self.textures:
-            raise Failure(f"there is no texture {unit}")
-        return self.textures[int(unit)].levels[0]
-
-    @command(r"image texture (\d+) ?(\w*)")
-    def bind_image(self, unit: str, format: str) -> None:
-        pixels, texel = self._first_level(unit), in_format(np.zeros(4), format)
-        if pixels.shape[-1] * pixels.itemsize != texel.nbytes:
-            raise Failure(f"the texels of texture {unit} do not have the size of {format}")
-        self.images[int(unit)] = pixels.view(texel.dtype)
-
-    @command(r"fb tex 2d ([\d ]+)")
-    def draw_to_textures(self, units: str) -> None:
-        colours = [self._first_level(unit) for unit in units.split()]
-        self.framebuffer = Framebuffer(colours, colours[0].itemsize < 4, False)
-
-    @command(r"fb ms GL_RGBA8 (\d+ \d+) (\d{1,2})")
-    def draw_to_samples(self, size: str, samples: str) -> None:
-        count = 1 << max(int(samples) - 1, 0).bit_length()
-        self.framebuffer = Framebuffer([np.zeros((*checked_shape(size, 2), count, 4), np.uint8)], True, False)
-
-    @command(r"fb winsys")
-    def draw_to_window(self) -> None:
-        self.framebuffer = self.window
-
-
-def _incomplete(type: ImageType) -> nirshade.Texture:
-    """What a unit with no texture gives: opaque black."""
-    shape = (1,) * type.is_array + (6,) * (type.dim.name == "Cube") + (1,) * (type.dim.sizes + type.is_multisample)
-    return nirshade.Texture(np.zeros((*shape, 1), dtype_of(type.texel)), "nearest")
 
 
 def _resources(shader: Shader) -> list[Variable]:

@@ -46,8 +46,8 @@ def run_scripts(paths: Sequence[str], jobs: int | None = None, **options: Any) -
     if jobs <= 1:
         yield from (run_script(path, **options) for path in paths)
         return
-    pool = process_pool(jobs)
+    pool, options = process_pool(jobs), {"threads": 1} | options
     try:
-        yield from pool.map(partial(run_script, threads=1, **options), paths)
+        yield from pool.map(partial(run_script, **options), paths)
     finally:
         pool.shutdown(cancel_futures=True)

@@ -79,6 +79,9 @@ class Script:
             line += 1 + text.count("\n")
         if not self.sections:
             raise Failure(misfit(whole, "script") or "there is no section, such as [test]", 1)
+        indented = re.search(r"^[ \t]+\[test\]\s*$", whole, re.M)
+        if indented and "test" not in parts[::2]:  # its commands would be taken for data or a comment, and so pass
+            raise Failure("[test] must start its line", whole.count("\n", 0, indented.start()) + 1)
 
     def lines(self, name: str) -> list[Line]:
         return [line for section in self.sections if section.name == name for line in section.lines()]

@@ -40,13 +40,17 @@ def _number(word: str, dtype: np.dtype[Any]) -> Any:
     return np.array(whole % (1 << 8 * dtype.itemsize), f"u{dtype.itemsize}").view(dtype)
 
 
+def words(text: str) -> list[str]:
+    """Brackets and commas only separate them."""
+    return re.findall(r"[^\s(),;]+", text)
+
+
 def numbers(text: str, dtype: Any = float, *counts: int) -> Array:
-    """Brackets and commas only separate them. If `counts` are given, there must be as many as one of these."""
-    words = re.findall(r"[^\s(),;]+", text)
+    """If `counts` are given, there must be as many as one of these."""
     try:
         with np.errstate(over="ignore"):
-            values = np.array([_number(word, np.dtype(dtype)) for word in words], dtype)
-    except ValueError:
+            values = np.array([_number(word, np.dtype(dtype)) for word in words(text)], dtype)
+    except (ValueError, OverflowError):
         raise Failure(f"{text.strip()!r} is not a list of {np.dtype(dtype)} numbers") from None
     if counts and len(values) not in counts:
         raise Failure(f"there should be {' or '.join(map(str, counts))} numbers, not {len(values)}")

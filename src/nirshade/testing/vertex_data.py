@@ -7,12 +7,12 @@ from typing import Any, Final
 
 import numpy as np
 
-from nirshade.graphics.varyings import leaves
+from nirshade.graphics.varyings import leaves, outer_shape
 from nirshade.nir.builtins import location_count
 from nirshade.nir.ir import Variable
 from nirshade.runtime.bound import Array
 from nirshade.testing.script import Failure, Line, Unsupported
-from nirshade.testing.values import dtype_of, named_type, numbers, shape_of
+from nirshade.testing.values import dtype_of, named_type, numbers, shape_of, words
 
 _GL_TYPES: Final = {
     "half": "f2",
@@ -31,7 +31,7 @@ _NUMBERS: Final = {"SFLOAT": "f", "UNORM": "u", "SNORM": "i", "UINT": "u", "SINT
 
 
 class VulkanFormat:
-    """`order` has the channels as they are written, and `size` the bits of each, which must be the same."""
+    """`order` has the channels as they are written, and all must have the same number of bits."""
 
     def __init__(self, name: str) -> None:
         found = re.fullmatch(rf"((?:[RGBA](8|16|32|64))(?:[RGBA]\2){{0,3}})_({'|'.join(_NUMBERS)})(_PACK32)?", name)
@@ -42,38 +42,35 @@ class VulkanFormat:
         self.is_normalized = "NORM" in name
         self.is_packed = bool(found[4])
 
-    def decode(self, texts: list[str]) -> Array:
-        rows = (
-            numbers(" ".join(texts), np.uint32).byteswap().view(self.dtype)
-            if self.is_packed
-            else numbers(" ".join(texts), self.dtype)
-        )
+    def decode(self, text: str) -> Array:
+        rows = numbers(text, np.uint32).byteswap().view(self.dtype) if self.is_packed else numbers(text, self.dtype)
         rows = rows.reshape(-1, len(self.order))[:, [self.order.index(c) for c in "RGBA" if c in self.order]]
         return np.maximum(rows / np.iinfo(self.dtype).max, -1) if self.is_normalized else rows
 
 
 def read_columns(lines: list[Line], inputs: list[Variable]) -> dict[int, Array]:
-    """By location."""
+    """By location. A header is piglit's NAME/TYPE/COUNT[/COLUMN], or VkRunner's LOCATION/FORMAT."""
     if not lines:
         return {}
-    rows, columns, start = [line.text.split() for line in lines[1:]], {}, 0
+    rows, columns, start = [words(line.text) for line in lines[1:]], {}, 0
     for header in lines[0].text.split():
         name, kind, *rest = header.split("/") if "/" in header else (header, "")
         location = _location(name, int(rest[1]) if len(rest) > 1 and rest[1].isdecimal() else 0, inputs, lines[0])
-        if rest and kind in _GL_TYPES:
-            count = int(rest[0]) if rest[0].isdecimal() else shape_of(named_type(rest[0]))[1]
-            texts = [" ".join(row[start : start + count]) for row in rows]
-        else:
-            format = VulkanFormat(kind)
+        format = None if rest else VulkanFormat(kind)
+        if format:
             count = 1 if format.is_packed else len(format.order)
-            texts = [" ".join(row[start : start + count]) for row in rows]
-        start += count
+        elif kind in _GL_TYPES:
+            count = int(rest[0]) if rest[0].isdecimal() else shape_of(named_type(rest[0]))[1]
+        else:
+            raise Unsupported(f"the type {kind} is not known", lines[0].number)
+        if not 1 <= count <= 4:
+            raise Failure(f"{header} must have 1 to 4 components", lines[0].number)
         for line, row in zip(lines[1:], rows, strict=True):
-            if len(row) < start:
+            if len(row) < start + count:
                 raise Failure(f"the row has no value for {header}", line.number)
-        columns[location] = (
-            numbers(" ".join(texts), _GL_TYPES[kind]).reshape(-1, count) if rest else format.decode(texts)
-        )
+        text = " ".join(word for row in rows for word in row[start : start + count])
+        columns[location] = format.decode(text) if format else numbers(text, _GL_TYPES[kind]).reshape(-1, count)
+        start += count
     return columns
 
 
@@ -96,10 +93,7 @@ def attributes(inputs: list[Variable], columns: dict[int, Array], defaults: dict
     count = len(next(iter(columns.values()), [0]))
     found: dict[Any, Array] = {}
     for variable in inputs:
-        parts, shape, type = leaves(variable), [], variable.pointee
-        while not type.components:
-            shape.append(type.count)
-            type = type.child(0)
+        parts, (shape, type) = leaves(variable), outer_shape(variable.pointee)
         values = np.empty((count, len(parts), 8), dtype_of(type))
         values[...] = [*defaults.get(variable.name, (0, 0, 0, 1)), 0, 0, 0, 0]
         for i, leaf in enumerate(parts):

@@ -62,7 +62,7 @@ class VkRunner(Machine):
         elif word == "fbsize":
             self.size = integers(rest, 2)
         elif word == "subgroup_size" and "comp" in "".join(section.name for section in self.script.sections):
-            self.options = self.options | {"subgroup_size": integers(rest, 1)[0]}
+            (self.subgroup_size,) = integers(rest, 1)
         elif rest and word != "vulkan":
             raise Unsupported(f"the requirement '{text}' is not supported")
 
