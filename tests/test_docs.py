@@ -75,7 +75,7 @@ def test_the_readmes_commands():
     assert is_the_mandelbrot_set(np.asarray(Image.open("mandelbrot.png")))
 
 
-@pytest.mark.parametrize("page", ["glsl", "glsl-ir", "vulkan"])
+@pytest.mark.parametrize("page", ["functions", "glsl", "glsl-ir", "vulkan"])
 def test_snippets_that_check_themselves(page):
     code = "\n".join(snippets(f"docs/{page}.md", "python"))
     assert "assert" in code
@@ -96,11 +96,41 @@ def test_the_commands_page():
     assert Image.open("orbits.gif").n_frames == 20
 
 
-def test_the_makefile_example(monkeypatch):
+def test_the_commands_that_watch_passes(capsys):
+    outputs = []
+    for line in snippets("docs/passes.md", "sh")[0].splitlines():
+        assert main(shlex.split(line.partition("|")[0], comments=True)[1:]) == 0
+        outputs.append(capsys.readouterr().out.split()[0])
+    assert outputs == ["---", "nir", "---", "digraph"]
+
+
+@pytest.fixture
+def project(folder, monkeypatch):
+    """A shader to build, with nirshade-glslc on the path."""
     Path("nirshade-glslc").write_text(f'#!/bin/sh\nexec "{sys.executable}" -m nirshade.cli.glslc "$@"')
     Path("nirshade-glslc").chmod(0o755)
     monkeypatch.setenv("PATH", os.getcwd(), prepend=os.pathsep)
     shutil.copy("examples/blur.comp", ".")
+
+
+def test_the_cmake_example(project):
+    head = "cmake_minimum_required(VERSION 3.21)\nproject(blur NONE)\n"
+    Path("CMakeLists.txt").write_text(head + snippets("docs/builds.md", "cmake")[0])
+    tool("cmake", "-G", "Ninja", "-B", "build", f"-DVulkan_GLSLC_EXECUTABLE={shutil.which('nirshade-glslc')}")
+    tool("cmake", "--build", "build")
+    assert check_valid(Path("build/blur.spv").read_bytes())
+
+
+def test_the_command_of_the_meson_example(project):
+    """Meson is not among the reference tools, so its placeholders are filled in here."""
+    target, command = snippets("docs/builds.md", "meson")[0].split("command:")
+    files = {f"@{key.upper()}@": file for key, file in re.findall(r"(\w+): '(.*?)'", target)}
+    tool(*[files.get(word, word) for word in re.findall("'(.*?)'", command)])
+    assert Path("blur.d").read_text() == "blur.spv: blur.comp\n"
+    assert check_valid(Path("blur.spv").read_bytes())
+
+
+def test_the_makefile_example(project):
     Path("Makefile").write_text(snippets("docs/builds.md", "make")[0])
     tool("make", "blur.comp.spv")
     run_in_shell(snippets("docs/builds.md", "text")[0])

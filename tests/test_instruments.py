@@ -247,3 +247,8 @@ def test_the_guide(capsys):
     for block in snippets("docs/debugging.md", "text"):
         assert "race:" in block or blurred(block) in printed
     assert re.search(r"smooth.comp:1[23]:\d+: error: race: .*\n(.*\n){2}.*smooth.comp:1[23]:\d+: note: that", printed)
+
+
+def test_the_testing_page(capsys):
+    exec("\n".join(snippets("docs/testing.md", "python")), {})
+    assert capsys.readouterr().out == snippets("docs/testing.md", "text")[0]

@@ -166,8 +166,8 @@ def test_the_manual(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     page = (ROOT / "docs/passes.md").read_text("utf-8")
     assert [name for name in rewriting.BUILT_IN if f"`{name}`" not in page] == []
-    names = {}
-    exec("\n".join(re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)), names)
+    names, guide = {}, (ROOT / "docs/rewriting.md").read_text("utf-8")
+    exec("\n".join(re.findall(r"^```python\n(.*?)^```", guide, re.M | re.S)), names)
     assert names["values"].tolist() == [9, 0, 4, 100]
 
 

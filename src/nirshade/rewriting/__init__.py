@@ -1,6 +1,6 @@
 """Passes of your own: walk NIR, build instructions, write rules, and hand any of them to `Shader.apply`.
 
-docs/passes.md is the guide. The classes here are the compiler's own, which the release wheel compiles, so use them
+docs/rewriting.md is the guide. The classes here are the compiler's own, which the release wheel compiles, so use them
 through callbacks and do not subclass them or give them new attributes.
 """
 

@@ -42,7 +42,7 @@ class Binding:
             self._add_references(interface, Reachable(values, self.bound, interface.listed_references(given)))
 
     def _add_references(self, interface: Interface, reachable: Reachable) -> None:
-        self._reachable = reachable
+        self._reachable = reachable  # which keeps its arrays alive
         slots = [
             slot._replace(is_constant=slot.is_constant and not interface.writes_references, is_aliased=True)
             if reachable.reaches(self.bound.get(resource, []))
