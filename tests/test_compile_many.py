@@ -124,3 +124,8 @@ def test_a_cluster_with_no_shared_disk_that_loses_a_worker():
     assert (status, len(os.listdir("out"))) == (0, len(files))
     assert done_by_then[0] < len(files)
     assert Path("out/399.frag.spv").read_bytes() == nirshade.load(files[-1], include_dirs=["system"]).to_spirv()
+
+
+def test_a_job_that_is_no_job_is_named():
+    with pytest.raises(nirshade.UsageError, match="a job is a path, or a pair"):
+        nirshade.compile_many([("a.comp", "b.comp")])

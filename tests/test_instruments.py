@@ -228,6 +228,7 @@ def test_image_comparison():
     assert np.argwhere((np.asarray(Image.open(saved)) == (255, 0, 0)).all(axis=2)).tolist() == [[2, 15]]
     with pytest.raises(AssertionError, match="1 of 2 pixels"):
         assert_images_match([[np.nan, np.nan]], [[np.nan, 0.0]], 1e9, diff="nan.png")
+    assert_images_match(Image.new("RGB", (1, 1), "red").convert("P"), [[(1.0, 0.0, 0.0)]])
     with pytest.raises(AssertionError, match="is 5x3, not 3x5"):
         assert_images_match(actual, np.zeros((5, 3)))
 

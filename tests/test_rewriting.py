@@ -118,6 +118,7 @@ def test_errors_show_the_instruction_in_place(shader, callback, message, line):
         (lambda shader: shader.apply(3), "a pass is a name or a function"),
         (lambda shader: each("fdivide"), "no operation 'fdivide'; did you mean 'fdiv'"),
         (lambda shader: walk(shader.module(), "texture"), "no operation 'texture'"),
+        (lambda shader: walk(shader), r"needs a module, as from shader.module\(\)"),
         (lambda shader: rule(("fadd", "a"), "a"), "fadd takes 2 sources, not 1"),
         (lambda shader: rule(("fneg", "a"), "b"), "no variable in the pattern called 'b'"),
         (lambda shader: rule(("fneg", "a(odd)"), "a"), "no test 'odd'"),
@@ -162,13 +163,21 @@ def test_built_in_passes_work_in_any_order(seed):
     np.testing.assert_array_equal(result, expected)
 
 
-def test_the_manual(tmp_path, monkeypatch):
+def test_the_manual(shader, monkeypatch):
     monkeypatch.chdir(ROOT)
     page = (ROOT / "docs/passes.md").read_text("utf-8")
     assert [name for name in rewriting.BUILT_IN if f"`{name}`" not in page] == []
     names, guide = {}, (ROOT / "docs/rewriting.md").read_text("utf-8")
     exec("\n".join(re.findall(r"^```python\n(.*?)^```", guide, re.M | re.S)), names)
     assert names["values"].tolist() == [9, 0, 4, 100]
+
+    @each("udiv")
+    def widen(b, instr):
+        return b.alu("iadd", instr.srcs[0], b.shader.constant(types.FLOAT, 1))
+
+    with pytest.raises(PassError) as caught:
+        shader.apply(widen)
+    assert f"```text\n{str(caught.value).splitlines()[0]}\n" in guide
 
 
 @pytest.fixture

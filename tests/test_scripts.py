@@ -133,6 +133,13 @@ def test_the_command(tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out.splitlines() == lines
 
 
+def test_a_folder_is_searched_for_files_in_any_case(tmp_path, capsys):
+    (tmp_path / "old.shader_test").mkdir()
+    (tmp_path / "old.shader_test/A.SHADER_TEST").write_text("[test]\nclear\nprobe all rgba 0 0 0 0\n")
+    assert main(["test", str(tmp_path)]) == 0
+    assert capsys.readouterr().out == "1 passed, 0 failed, 0 skipped\n"
+
+
 @pytest.mark.parametrize("part", range(4))
 def test_piglit(part):
     """Every other script goes through SPIR-V. PIGLIT_SAMPLE asks for more of them."""

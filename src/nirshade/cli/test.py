@@ -26,7 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _scripts(path: str) -> list[str]:
     if not os.path.isdir(path):
         return [path]
-    found = sorted(os.path.join(path, file.relative_to(path)) for file in Path(path).rglob("*.shader_test"))
+    files = [file for file in Path(path).rglob("*") if file.suffix.lower() == ".shader_test" and not file.is_dir()]
+    found = sorted(os.path.join(path, file.relative_to(path)) for file in files)
     if not found:
         raise FileNotFoundError(errno.ENOENT, "it has no .shader_test file", path)
     return found

@@ -39,7 +39,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    return ScriptFile.from_parent(parent, path=file_path) if file_path.suffix == ".shader_test" else None
+    return ScriptFile.from_parent(parent, path=file_path) if file_path.suffix.lower() == ".shader_test" else None
 
 
 class ScriptFile(pytest.File):
