@@ -89,11 +89,12 @@ class Access:
             starts = [code.op(f"add {self.index} {lane_0}, {offsets[first + lowest]}") for first in firsts]
         else:
             actual, type = gang.get(self.offset), gang.type_of(self.offset)
-            picks = [lane - lane % plan.run + lowest for lane in range(gang.lanes)]
-            steps = constant_vector(self.index, [place * self.size for place in plan.places] * len(firsts))
-            expected = code.op(f"add {type} {code.shuffle(self.index, gang.lanes, actual, 'poison', picks)}, {steps}")
-            agrees = gang.all(gang.to_mask(code.op(f"icmp eq {type} {actual}, {expected}")))
-            holds = code.both(holds, agrees)
+            if not shape.is_sure:
+                picks = [lane - lane % plan.run + lowest for lane in range(gang.lanes)]
+                steps = constant_vector(self.index, [place * self.size for place in plan.places] * len(firsts))
+                spread = code.shuffle(self.index, gang.lanes, actual, "poison", picks)
+                agrees = code.op(f"icmp eq {type} {actual}, {code.op(f'add {type} {spread}, {steps}')}")
+                holds = code.both(holds, gang.all(gang.to_mask(agrees)))
             starts = [code.op(f"extractelement {type} {actual}, i32 {first + lowest}") for first in firsts]
         return [code.offset(base, start, self.index) for start in starts], holds
 

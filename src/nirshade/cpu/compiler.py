@@ -17,6 +17,7 @@ from nirshade.cpu.lower_references import lower_references
 from nirshade.cpu.lower_subgroups import lower_subgroups
 from nirshade.cpu.opt_defer_counters import opt_defer_counters
 from nirshade.cpu.opt_load_store_vectorize import opt_load_store_vectorize
+from nirshade.cpu.opt_loop_tables import opt_loop_tables
 from nirshade.cpu.shapes import Transfer
 from nirshade.cpu.target import Target
 from nirshade.errors import CompileError
@@ -104,6 +105,8 @@ def generate(shader: Shader, launch: Launch, variant: abi.Variant, target: Targe
     if variant.optimize:
         Pipeline(shader).run(opt_remove_phis, opt_peephole_select, opt_licm, _simplify_every_lane, opt_dce)
         opt_defer_counters(shader, descriptors, memory)
+        if opt_loop_tables(shader, memory, lanes):
+            opt_dce(shader)
     width = launch.size[0]
     is_narrow = not variant.by_rows and 4 <= width < min(lanes, launch.invocations) and lanes % width == 0
     return emit_kernel(

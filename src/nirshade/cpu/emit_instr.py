@@ -85,6 +85,7 @@ _EMITTERS: Final[dict[Op, Callable[[Gang, Instr], list[str]]]] = {
     ops.LOAD_RARELY: emit_load,
     ops.LOAD_PAIR: emit_pair,
     ops.STORE: emit_store,
+    ops.STORE_TABLE: emit_store,
     ops.ATOMIC: emit_atomic,
     ops.FENCE: _fence,
     ops.BALLOT: _ballot,

@@ -7,12 +7,13 @@ from collections.abc import Callable
 from typing import Final
 
 from nirshade.cpu import abi
-from nirshade.cpu.branches import branch, in_any_lane
 from nirshade.cpu.cube import Face, cross_edge
 from nirshade.cpu.descriptors import Descriptor
+from nirshade.cpu.ops import in_any_lane
 from nirshade.cpu.texels import Texels
 from nirshade.nir import types
 from nirshade.nir.expr import Expr, fold
+from nirshade.nir.flow import branch
 from nirshade.nir.types import ImageType, Type
 
 _FAR: Final = 2.0**30  # texels

@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from nirshade.cpu import abi
 from nirshade.cpu.abi import Look
-from nirshade.cpu.branches import branch
 from nirshade.cpu.descriptors import Descriptor, Descriptors
 from nirshade.cpu.filtering import Point, Sampler
 from nirshade.cpu.sampling import Sampling, needs_lod
@@ -15,6 +14,7 @@ from nirshade.errors import CompileError
 from nirshade.nir import intrinsics, texture
 from nirshade.nir.builder import Builder
 from nirshade.nir.expr import Expr, vec
+from nirshade.nir.flow import branch
 from nirshade.nir.ir import Constant, Instr, Shader, Value
 from nirshade.nir.types import ImageType, StructType
 from nirshade.nir.walk import rewrite

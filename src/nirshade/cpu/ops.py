@@ -34,6 +34,7 @@ LOAD_RARELY: Final[Op] = _row("load_memory_rarely", "u64x1 u?x1 bx1 -> *", CAN_E
 LOAD_PAIR: Final[Op] = _row("load_pair", "u64x1 u?x1 bx1 -> u?x2", CAN_ELIMINATE | CAN_REORDER)
 LOAD_INPUT: Final[Op] = _row("load_kernel_input", "-> u?x1", PURE, Index("word"))
 STORE: Final = _row("store_memory", "u64x1 u?x1 bx1 * ...", 0)  # consecutive scalars
+STORE_TABLE: Final[Op] = _row("store_table", "u64x1 u?x1 bx1 *", 0)  # that is the same whenever it is repeated
 ATOMIC: Final = _row("memory_atomic", "u64x1 u?x1 bx1 ... -> *", 0, intrinsics.ATOMIC_OP)
 FENCE: Final = _row("fence", "", 0)
 BARRIER: Final = _row("gang_barrier", "", 0)
@@ -55,6 +56,11 @@ def constant(b: Builder, type: Type, number: int | float) -> Expr:
 
 def lane(b: Builder, lanes: int) -> Expr:
     return emit(b, LANE, types.UINT, indices=(lanes,))
+
+
+def in_any_lane(condition: Expr) -> Expr:
+    """It is uniform, so a branch on it needs no masks."""
+    return emit(condition.b, ANY_LANE, types.BOOL, condition)
 
 
 def space_of(base: Value) -> str:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from nirshade.cpu import abi
-from nirshade.cpu.branches import branch, in_any_lane, repeat
 from nirshade.cpu.filtering import Footprint, Point, Sampler, to_float, to_int
+from nirshade.cpu.ops import in_any_lane
 from nirshade.cpu.texels import Texels, View
 from nirshade.nir import types
 from nirshade.nir.expansions import dot, vector_extract
 from nirshade.nir.expr import Expr, vec
+from nirshade.nir.flow import branch, repeat
 from nirshade.nir.ir import Constant
 
 

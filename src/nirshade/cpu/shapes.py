@@ -20,12 +20,16 @@ VARYING: Final = 3
 
 
 class Shape(NamedTuple):
-    """The lowest `known` bits of an integer in lane 0 are `low`. A uniform shape has no `offsets`."""
+    """The lowest `known` bits of an integer in lane 0 are `low`. A uniform shape has no `offsets`.
+
+    A guess that `is_sure` needs no test. The start of a row is one, in a gang that covers several.
+    """
 
     kind: int
     offsets: tuple[int, ...] = ()
     known: int = 0
     low: int = 0
+    is_sure: bool = False
 
 
 ANY_UNIFORM: Final = Shape(UNIFORM)
@@ -83,16 +87,17 @@ class Transfer:
             return self.select(instr, srcs)
         if kind == VARYING or (kind != UNIFORM and instr.type.base == "bool"):
             return ANY_VARYING
+        is_sure = all([src.kind < LIKELY or src.is_sure for src in srcs])
         if instr.type.is_integer and all(src.type.is_integer for src in instr.srcs):
             exact = self.integer(instr, srcs, kind)
             if exact is not None:
-                return exact
+                return Shape(LIKELY, exact.offsets, 0, 0, is_sure) if exact.kind == LIKELY else exact
         if kind == UNIFORM:
             return ANY_UNIFORM
         guesses = [self.within_runs(src) for src in srcs]
         moving = [guess for guess in guesses if any(guess)]
         if not moving or (name in ("udiv", "idiv", "ushr", "ishr") and not any(guesses[1])):
-            return Shape(LIKELY, self.zeros)
+            return Shape(LIKELY, self.zeros, 0, 0, is_sure and not moving)
         return Shape(LIKELY, moving[0]) if name in _MOSTLY_IDENTITY else ANY_VARYING
 
     def select(self, instr: Instr, srcs: list[Shape]) -> Shape:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Final, NamedTuple
 
 from nirshade.cpu.launch import is_subgroup_op, sees_subgroups
@@ -84,7 +84,8 @@ class _Fragments:
 
     def block(self) -> None:
         r = self.raster
-        with when(r.in_quad(r.coverage.ne(0)) if self.has_helpers else r.coverage.ne(0)):
+        has_tests = self.depth or self.state.clip_distances or r.samples > 1  # which an empty block should skip
+        with self.where(r.coverage) if has_tests else nullcontext():
             covered = passed = self.clipped(r.coverage)
             if self.depth and self.tests_early:
                 passed = self.depth_tested(covered, None)
@@ -94,10 +95,13 @@ class _Fragments:
                 own = self.sample.like(1) << self.sample if self.shades_samples else self.sample.like(-1)
                 self.at = self.values.at_sample(self.sample) if self.shades_samples else self.values.centre
                 self.coverage, passed = (passed if "PostDepthCoverage" in self.modes else covered) & own, passed & own
-                with when(r.in_quad(passed.ne(0)) if self.has_helpers else passed.ne(0)):
+                with self.where(passed):
                     self.is_helper.set(passed.eq(0) if self.has_helpers else 0)
                     self.shade()
                     self.finish(self.is_helper.get().select(0, passed))
+
+    def where(self, coverage: Expr) -> AbstractContextManager[None]:
+        return when(self.raster.in_quad(coverage.ne(0)) if self.has_helpers else coverage.ne(0))
 
     def filtered(self, coverage: Expr, keeps: Callable[[Expr], Expr]) -> Expr:
         left = self.k.local(coverage)
@@ -236,7 +240,8 @@ class _Fragments:
         self.write(coverage, targets, replaced, "EarlyFragmentTests" not in self.modes)
 
     def write(self, coverage: Expr, targets: list[ColorTarget], replaced: Expr | None, has_depth: bool = True) -> None:
-        with self.raster.each_sample() as sample, when(has_sample(coverage, sample)):
+        r = self.raster  # with one sample, the test is the one that shading began with, and mostly folds away
+        with r.each_sample() as sample, when(has_sample(coverage, sample) if r.samples > 1 else coverage.ne(0)):
             if self.depth and has_depth:
                 self.depth.write(self.sample_depth(sample, replaced), sample)
             for target in targets:

@@ -115,7 +115,10 @@ def to_normalized(a: Expr, bits: int, is_signed: bool) -> Expr:
 
 
 def from_normalized(a: Expr, bits: int, is_signed: bool) -> Expr:
-    quotient = a.to(types.INT).to(types.FLOAT) / ((1 << (bits - is_signed)) - 1)
+    whole = a.to(types.INT).to(types.FLOAT)
+    if bits == 8 and not is_signed:  # for all 256 values this rounds as the division does
+        return whole * 3 * (1 / 765)
+    quotient = whole / ((1 << (bits - is_signed)) - 1)
     return quotient.max(-1) if is_signed else quotient
 
 

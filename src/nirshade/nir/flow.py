@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from nirshade.nir import modes, structure
@@ -32,6 +32,13 @@ def when(condition: Expr) -> Iterator[None]:
     node = condition.b.push_if(condition.value)
     yield
     condition.b.pop_if(node)
+
+
+def branch(condition: Expr, then: Callable[[], list[Expr]], otherwise: Callable[[], list[Expr]]) -> list[Expr]:
+    b = condition.b
+    node = b.push_if(condition.value)
+    b.push_else(node, *[result.value for result in then()])
+    return [Expr(b, phi) for phi in b.pop_if(node, *[result.value for result in otherwise()])]
 
 
 def leave_if(condition: Expr, construct: Construct) -> None:
@@ -66,3 +73,15 @@ def count(start: Expr, stop: Operand, step: Operand = 1) -> Iterator[Expr]:
     repeat.srcs = [(index + step).value]
     b.region.instrs.append(repeat)
     b.leave()
+
+
+def repeat(initial: list[Expr], step: Callable[[list[Expr]], tuple[list[Expr], Expr]]) -> list[Expr]:
+    """`step` gives the next values, and whether to go round again."""
+    with forever(initial[0].b) as loop:
+        loop.body.phis = [Phi(value.type, value.value) for value in initial]
+        values, goes_on = step([Expr(initial[0].b, phi) for phi in loop.body.phis])
+        with when(~goes_on):
+            goes_on.b.jump(structure.BREAK, loop.merge, [value.value for value in values])
+    loop.continue_list.phis, loop.merge.phis = ([Phi(value.type) for value in initial] for _ in range(2))
+    loop.body.jump.srcs, loop.continue_list.jump.srcs = [value.value for value in values], list(loop.continue_list.phis)
+    return [Expr(goes_on.b, phi) for phi in loop.merge.phis]

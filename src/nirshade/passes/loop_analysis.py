@@ -33,7 +33,7 @@ def _exits(loop: Loop) -> list[tuple[Value, bool]]:
     return found
 
 
-def _passed_on(loop: Loop) -> dict[Value, Value]:
+def passed_on(loop: Loop) -> dict[Value, Value]:
     """The value of each phi of the continue list that has only one."""
     jumps = continues(loop)
     choices = [(phi, {jump.srcs[i] for jump in jumps}) for i, phi in enumerate(loop.continue_list.phis)]
@@ -62,7 +62,7 @@ class _Simulation:
 
 def trip_count(shader: Shader, loop: Loop, most: int) -> int:
     """How many times the body starts before a conditional break is sure to be taken, or 0."""
-    exits, same, repeat = _exits(loop), _passed_on(loop), loop.continue_list.jump
+    exits, same, repeat = _exits(loop), passed_on(loop), loop.continue_list.jump
     start: list[Value | None] = [phi.srcs[0] if isinstance(phi.srcs[0], Constant) else None for phi in loop.body.phis]
     for trip in range(1, most + 2 if repeat.op is structure.REPEAT else 0):
         simulation = _Simulation(shader, loop, start, same)
@@ -78,7 +78,7 @@ def trip_count(shader: Shader, loop: Loop, most: int) -> int:
 
 def is_finite(shader: Shader, loop: Loop) -> bool:
     """Whether it is sure to stop, as one that counts by ones towards a fixed bound is."""
-    repeat, same = loop.continue_list.jump, _passed_on(loop)
+    repeat, same = loop.continue_list.jump, passed_on(loop)
     inside: set[Value] = {*with_phis(loop.body), *loop.body.phis}
     steps = {phi: _step(phi, same.get(src, src), same) for phi, src in zip(loop.body.phis, repeat.srcs, strict=False)}
     for condition, when in _exits(loop):

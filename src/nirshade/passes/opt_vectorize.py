@@ -250,7 +250,7 @@ class _Vectorize(Shrink):
         if not any([isinstance(src, Instr) and src.op is VEC for src in srcs]):
             return None
         is_scale = op.name == "fscale"
-        if not is_scale and not _works_by_component(instr):
+        if (not is_scale and not _works_by_component(instr)) or is_storage_only(self.b.shader, instr.type):
             return None
         scalars = [self.splatted(src) if src.type.count else src for src in srcs]
         known = [scalar for scalar in scalars if scalar is not None]
