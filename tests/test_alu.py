@@ -251,7 +251,8 @@ def test_two_argument_functions():
     x, y = x[(x > 0) & (x < 9) & np.isfinite(y)], y[(x > 0) & (x < 9) & np.isfinite(y)]
     with np.errstate(over="ignore"):
         np.testing.assert_allclose(apply("pow(x[i], y[i])", x, y), x**y, rtol=2e-5)
-    np.testing.assert_allclose(apply("pow(x[i], 7.0)", x), x**7, rtol=1e-6)
+    for power in (7.0, 0.25, 2.5):
+        np.testing.assert_allclose(apply(f"pow(x[i], {power})", x), x**power, rtol=1e-6)
 
 
 @every_isa

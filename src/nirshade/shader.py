@@ -33,7 +33,8 @@ if TYPE_CHECKING:
 def compile(source: Text | Sequence[Text], *, optimize: bool = True, **options: Any) -> Shader:
     """Compiles GLSL from text, or SPIR-V from bytes. Raises CompileError if it is not valid.
 
-    GLSL with functions but no main is a library: it needs no stage, and all but `function` raises that error later.
+    GLSL with functions but no main is a library: it needs no stage, and is only for `function` or, if it has Shadertoy's
+    mainImage, for `render`.
 
     A list of GLSL sources is linked into one stage. The options are:
 
@@ -290,11 +291,12 @@ class Shader:
         With `sanitize`, which is True or some kinds of finding, SanitizerError is raised afterwards for what the shader
         did wrong. With `trace`, a global invocation id, the result is each line that this invocation ran.
         """
+        resources = {} if resources is None else resources
         if self._needs_instruments(sanitize, trace):
             programs: Programs = self._form("programs", self._make_programs)
-            return programs.dispatch(groups, resources or {}, sanitize, trace, timeout, threads, subgroup_size, isa)
+            return programs.dispatch(groups, resources, sanitize, trace, timeout, threads, subgroup_size, isa)
         program: Program = self._form("program", self._make_program)
-        program.dispatch(groups, resources or {}, timeout, threads, subgroup_size, isa)
+        program.dispatch(groups, resources, timeout, threads, subgroup_size, isa)
         return None
 
     @compiles

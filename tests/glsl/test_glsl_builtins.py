@@ -114,3 +114,9 @@ def test_storing_small_types_needs_no_arithmetic():
     shader = nirshade.compile(source, stage="comp")
     check_valid(shader.to_spirv())
     assert "capabilities: Shader StorageBuffer16BitAccess\n" in shader.to_nir()
+
+
+def test_a_stored_small_vector_is_not_built_from_small_scalars():
+    source = """#version 450\n#extension GL_EXT_shader_16bit_storage : require
+    buffer B { float x; f16vec4 h; }; void main() { h = f16vec4(vec4(x)); }"""
+    check_valid(nirshade.compile(source, stage="comp").to_spirv())

@@ -111,13 +111,16 @@ def log(x: Expr) -> Expr:
 
 
 def power(x: Expr, y: Expr) -> Expr:
-    if isinstance(y.value, Constant) and y.value.number in range(1, 65):
+    number = y.value.number if isinstance(y.value, Constant) else 0
+    if number in range(1, 65):
         result = x
-        for bit in f"{int(y.value.number):b}"[1:]:
+        for bit in f"{int(number):b}"[1:]:
             result = result * result * x if bit == "1" else result * result
         return result
-    if isinstance(y.value, Constant) and y.value.number == 0.5:
-        return x.op("fsqrt")
+    if number in (0.25, 0.5):
+        return power(x.op("fsqrt"), y.like(2 * number))
+    if number in (1.5, 2.5, 3.5):
+        return power(x, y.like(number - 0.5)) * x.op("fsqrt")
     return y.eq(0).select(1, exp2(y * log2(x)))
 
 

@@ -13,6 +13,7 @@ from nirshade.passes.opt_cse import can_reorder
 # For each comparison, whether it means that its first source is less than its second, or that it is not.
 _MEANS_LESS: Final = {"ilt": True, "ult": True, "ige": False, "uge": False}
 _FEW_TRIPS: Final = 64
+_BUDGET: Final = 100  # instructions to evaluate in a trip, which bounds the time and the recursion
 
 
 def continues(loop: Loop) -> list[Jump]:
@@ -47,7 +48,7 @@ class _Simulation:
         self.shader = shader
         self.same = same
         self.known: dict[Value, Value | None] = dict(zip(loop.body.phis, start, strict=True))
-        self.budget = 100  # instructions to evaluate, which bounds the time and the recursion
+        self.budget = _BUDGET
 
     def value(self, value: Value) -> Value | None:
         value = self.same.get(value, value)
@@ -62,8 +63,8 @@ class _Simulation:
 
 def trip_count(shader: Shader, loop: Loop, most: int) -> int:
     """How many times the body starts before a conditional break is sure to be taken, or 0."""
-    exits, same, repeat = _exits(loop), passed_on(loop), loop.continue_list.jump
-    start: list[Value | None] = [phi.srcs[0] if isinstance(phi.srcs[0], Constant) else None for phi in loop.body.phis]
+    exits, same, repeat, phis = _exits(loop), passed_on(loop), loop.continue_list.jump, loop.body.phis
+    start: list[Value | None] = [phi.srcs[0] if isinstance(phi.srcs[0], Constant) else None for phi in phis]
     for trip in range(1, most + 2 if repeat.op is structure.REPEAT else 0):
         simulation = _Simulation(shader, loop, start, same)
         outcomes = [(simulation.value(condition), when) for condition, when in exits]
@@ -71,9 +72,23 @@ def trip_count(shader: Shader, loop: Loop, most: int) -> int:
             return trip
         if not any([outcome for outcome, _ in outcomes]):
             break
-        # Only what decides the exits has to be followed, but a constant that turns up late is not worth waiting for.
+        if trip == 1:  # a constant that turns up late is not worth waiting for
+            exits = [exit for exit, (outcome, _) in zip(exits, outcomes, strict=True) if outcome]
+            deciding = _behind([condition for condition, _ in exits], same | dict(zip(phis, repeat.srcs, strict=True)))
+            start = [old if phi in deciding else None for phi, old in zip(phis, start, strict=True)]
         start = [old and simulation.value(src) for old, src in zip(start, repeat.srcs, strict=True)]
     return 0
+
+
+def _behind(pending: list[Value], sources: dict[Value, Value]) -> set[Value]:
+    """The values that these are computed from, through the phis that have `sources`."""
+    found: set[Value] = set()
+    while pending:
+        value = pending.pop()
+        if isinstance(value, Instr) and value not in found and len(found) < _BUDGET:
+            found.add(value)
+            pending += [sources[value]] if value in sources else value.srcs if value.op.kind == "alu" else []
+    return found
 
 
 def is_finite(shader: Shader, loop: Loop) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import math
+import numbers
 import os
 import struct
 import threading
@@ -32,7 +33,7 @@ class Budget:
     def __init__(self, threads: int | None, timeout: float | None) -> None:
         if threads is not None and threads not in range(1, MAX_THREADS + 1):
             raise UsageError(f"threads must be from 1 to {MAX_THREADS}, not {threads!r}")
-        if timeout is not None and not timeout > 0:
+        if timeout is not None and not (isinstance(timeout, numbers.Real) and float(timeout) > 0):
             raise UsageError(f"timeout must be a positive number of seconds, not {timeout!r}")
         self.threads = int(threads or core_count())
         self.timeout = timeout
