@@ -17,7 +17,10 @@ def extensions() -> list:
 
     files = [path for package in COMPILED for path in sorted(Path("src/nirshade", package).rglob("*.py"))]
     chosen = [str(path) for path in files if path.name not in TABLES]
-    return mypycify(chosen, opt_level="1", debug_level="0", multi_file=True, group_name="nirshade")
+    modules = mypycify(chosen, opt_level="1", debug_level="0", multi_file=True, group_name="nirshade")
+    for module in modules if os.name == "posix" else []:  # so that calls between its files are direct
+        module.extra_compile_args = [*module.extra_compile_args, "-fvisibility=hidden", "-fno-plt"]
+    return modules
 
 
 setup(ext_modules=extensions())

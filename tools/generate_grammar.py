@@ -28,7 +28,7 @@ In a list of operands, T is the result type, R the result, i an id, l a literal 
 anything else; a `*` repeats the one before it.
 """
 
-from typing import Final
+from nirshade.hints import Final
 '''
 
 

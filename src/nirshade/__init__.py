@@ -11,8 +11,8 @@ from nirshade.errors import (
     ShaderTimeoutError,
     UsageError,
 )
+from nirshade.hints import TYPE_CHECKING
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from nirshade.batch import Compiled, compile_each, compile_many
     from nirshade.debug.watch import Watch

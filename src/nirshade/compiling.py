@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 import _thread
-import contextlib
 import functools
 import gc
 import os
 import sys
-from collections.abc import Callable, Iterator
-from typing import ParamSpec, TypeVar
+from collections.abc import Callable
 
 from nirshade import limits
-from nirshade.errors import CompileError, InvalidIRError
+from nirshade.errors import CompileError, Diagnostic, InvalidIRError
+from nirshade.hints import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import ParamSpec, TypeVar
+
+    P = ParamSpec("P")
+    T = TypeVar("T")
 
 _FRAMES = 12 * limits.NESTING  # passes recurse into nested control flow, a few frames to a level
 _STACK_BYTES = 16 << 20
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class _Compiling:
@@ -56,15 +58,21 @@ class _Compiling:
         if isinstance(error, InvalidIRError):  # a limit, or a specialization that makes no sense
             raise CompileError(str(error)) from error
 
-    @contextlib.contextmanager
-    def of(self, file: str) -> Iterator[None]:
-        """The same, and an error that has no place of its own is put down to this file."""
-        try:
-            with self:
-                yield
-        except CompileError as error:
-            error.diagnostics[0].file = error.diagnostics[0].file or file
-            raise
+
+class Blaming:
+    """A context in which an error that has no place of its own is put down to a file."""
+
+    def __init__(self, file: str) -> None:
+        self.file = file
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, InvalidIRError):
+            raise CompileError(Diagnostic(str(error), self.file)) from error
+        if isinstance(error, CompileError):
+            error.diagnostics[0].file = error.diagnostics[0].file or self.file
 
 
 compiling = _Compiling()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import errno
 import io
 import os
@@ -78,5 +77,5 @@ def replace(path: str | os.PathLike[str], data: bytes, mode: int | None) -> None
             os.chmod(temporary, mode)
         os.replace(temporary, path)
     finally:
-        with contextlib.suppress(OSError):
+        if os.path.lexists(temporary):
             os.unlink(temporary)

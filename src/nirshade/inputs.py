@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
 
 from nirshade.compiling import compiling
 from nirshade.errors import CompileError, UsageError
 from nirshade.files import check_size, decoded, read_bytes
 from nirshade.glsl.options import Options
+from nirshade.hints import TYPE_CHECKING, Any
 from nirshade.nir.modes import STAGES
 from nirshade.source import Source
 

@@ -1,6 +1,6 @@
 """The sizes past which a shader is refused. docs/limits.md lists them for users."""
 
-from typing import Final
+from nirshade.hints import Final
 
 FILE_BYTES: Final = 1 << 28  # of any shader, script or picture; for text that is given as a string, its characters
 NESTING: Final = 1023  # of control flow; SPIR-V's own universal limit

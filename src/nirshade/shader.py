@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
 
-from nirshade.compiling import compiles, compiling
+from nirshade.compiling import Blaming, compiles, compiling
 from nirshade.errors import CompileError, Diagnostic, UsageError
+from nirshade.hints import TYPE_CHECKING, Any
 from nirshade.inputs import Text, explained, read_files, source_of, translation_of
 from nirshade.nir import intrinsics, ir, scalars, structure, types
 from nirshade.nir.walk import instructions, used_variables
@@ -33,8 +33,8 @@ if TYPE_CHECKING:
 def compile(source: Text | Sequence[Text], *, optimize: bool = True, **options: Any) -> Shader:
     """Compiles GLSL from text, or SPIR-V from bytes. Raises CompileError if it is not valid.
 
-    GLSL with functions but no main is a library: it needs no stage, and is only for `function` or, if it has Shadertoy's
-    mainImage, for `render`.
+    GLSL with functions but no main is a library: it needs no stage, and is only for `function` or, if it has
+    Shadertoy's mainImage, for `render`.
 
     A list of GLSL sources is linked into one stage. The options are:
 
@@ -119,7 +119,7 @@ class Shader:
         self._link = link
         self._optimize = optimize
         self._forms: dict[object, Any] = {}
-        with compiling.of(source.file):
+        with Blaming(source.file):
             try:
                 self._is_library = source.translation is not None and source.translation.is_library
                 self._unused_reading = [] if self._is_library else [source.read()]
@@ -158,7 +158,7 @@ class Shader:
 
     @compiles
     def _new_form(self, key: object, build: Callable[[], Any]) -> Any:
-        with compiling.of(self._source.file):
+        with Blaming(self._source.file):
             if key not in self._forms:
                 self._forms[key] = build()
             return self._forms[key]
@@ -225,7 +225,7 @@ class Shader:
     @compiles
     def to_spirv(self, debug: bool = False) -> bytes:
         """A SPIR-V module. With `debug` it keeps the source lines and text that the input had."""
-        with compiling.of(self._source.file):
+        with Blaming(self._source.file):
             from nirshade.passes.lower_multilevel_breaks import has_multilevel_breaks, lower_multilevel_breaks
             from nirshade.spirv.writer import write_spirv
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
-
 from nirshade.errors import CompileError, Diagnostic, UsageError
+from nirshade.hints import TYPE_CHECKING, Any
 from nirshade.nir.ir import Shader
 
 if TYPE_CHECKING:

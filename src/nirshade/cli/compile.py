@@ -7,7 +7,6 @@ import contextlib
 import os
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import nirshade
 from nirshade.cli.common import (
@@ -20,6 +19,7 @@ from nirshade.cli.common import (
     specialization,
 )
 from nirshade.cli.output import report, report_failure, write_output
+from nirshade.hints import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

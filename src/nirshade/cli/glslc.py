@@ -9,8 +9,8 @@ import sys
 import nirshade
 from nirshade.cli.glslc_flags import HELP, Flags
 from nirshade.cli.output import is_among, report, write_output
+from nirshade.cli.quick_imports import QuickImporter
 from nirshade.files import read_bytes
-from nirshade.inputs import stage_of
 
 _NAME = "nirshade-glslc"
 _KEPT_SUFFIXES = (".vert", ".tesc", ".tese", ".geom", ".frag", ".comp")  # glslc drops those of the newer stages
@@ -19,6 +19,7 @@ _KEPT_SUFFIXES = (".vert", ".tesc", ".tese", ".geom", ".frag", ".comp")  # glslc
 def run() -> None:
     """The executable. A build starts it for every shader, so it neither collects garbage nor tidies up to exit."""
     gc.disable()
+    sys.meta_path.insert(0, QuickImporter())
     status = main(sys.argv[1:])
     sys.stderr.flush()
     os._exit(status)
@@ -96,6 +97,8 @@ def _build(flags: Flags, name: str, stage: object) -> bool:
 
 
 def _compile(flags: Flags, name: str, stage: object) -> None:
+    from nirshade.inputs import stage_of
+
     content, own_stage = read_bytes(sys.stdin.fileno() if name == "-" else name), stage or stage_of(name)
     options = {
         "language": "glsl",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
+from nirshade.hints import Final
 
 _EXPLICIT: Final = "EXT_shader_explicit_arithmetic_types"
 _EXPLICIT_TYPES: Final = [f"{_EXPLICIT}_{t}" for t in "int8 int16 int32 int64 float16 float32 float64".split()]

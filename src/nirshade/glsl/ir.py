@@ -6,9 +6,8 @@ that short-circuits are statements, which leave their results in temporaries. Ev
 
 from __future__ import annotations
 
-from typing import Final, TypeAlias
-
 from nirshade.glsl.tokens import Token
+from nirshade.hints import Final, TypeAlias
 from nirshade.nir import ir as nir
 from nirshade.nir import types
 from nirshade.nir.texture import TexOp

@@ -7,10 +7,9 @@ version (`130`, `es300`), an extension, a stage, a dialect (`vulkan`, `opengl`),
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.glsl.extensions import EXTENSIONS, IMPLIED
 from nirshade.glsl.log import listing
+from nirshade.hints import Final
 
 DESKTOP_VERSIONS: Final = (110, 120, 130, 140, 150, 330, 400, 410, 420, 430, 440, 450, 460)
 ES_VERSIONS: Final = (100, 300, 310, 320)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Final
 
 from nirshade import limits
 from nirshade.errors import CompileError, Diagnostic, InvalidIRError
 from nirshade.glsl.tokens import Token
+from nirshade.hints import Final
 
 _CHAIN: Final = 8  # macros that are shown of a longer chain
 _NAMES: Final = 4000  # past which comparing a word with each takes too long

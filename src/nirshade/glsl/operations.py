@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Final
 
 from nirshade.errors import InvalidIRError
+from nirshade.hints import Final
 from nirshade.nir import opcodes, structure, types  # noqa: F401 (opcodes fills OPS)
 from nirshade.nir.builder import Builder
 from nirshade.nir.evaluate import evaluate

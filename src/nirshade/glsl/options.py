@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Final
 
 from nirshade.errors import UsageError
+from nirshade.hints import Final
 from nirshade.nir.modes import STAGES
 
 # Each environment's newest SPIR-V. With none, both dialects are accepted and the result is for Vulkan.

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import Final
+
+from nirshade.hints import Final
 
 _UNIFORMS: Final = {
     "iResolution": "vec3",

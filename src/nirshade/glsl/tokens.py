@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import itertools
 import re
-from typing import Final
 
+from nirshade.hints import Final
 from nirshade.nir.ir import Location
 
 NAME: Final = 0

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.errors import Diagnostic
-from nirshade.glsl import flow, ir
+from nirshade.glsl import ir
 from nirshade.glsl.linker import bindings, locations, stage
 from nirshade.glsl.log import Log
 from nirshade.glsl.options import TARGET_ENVS, Options
@@ -16,6 +14,7 @@ from nirshade.glsl.preprocessor.directives import Preprocessor
 from nirshade.glsl.preprocessor.includes import Includes
 from nirshade.glsl.to_nir.shader import lower_unit
 from nirshade.glsl.tokens import start_of
+from nirshade.hints import Final
 from nirshade.nir import ir as nir
 
 _STAGE_GATES: Final = {
@@ -100,8 +99,10 @@ class Translation:
         parse_unit(p)
         p.require(source.tokens[0], _STAGE_GATES.get(name, ""), "this stage")
         if "writeonly" in words:
+            from nirshade.glsl.flow import check_writeonly
+
             for signature in unit.signatures:
-                flow.check_writeonly(signature.body or [], log)
+                check_writeonly(signature.body or [], log)
         return unit
 
     def _units(self, log: Log) -> list[ir.Unit]:
@@ -119,13 +120,15 @@ class Translation:
 
     def check(self) -> list[Diagnostic]:
         """The warnings, if there is no error. Nothing is linked, so no main is needed."""
+        from nirshade.glsl.flow import UninitializedReads
+
         log = Log()
         for unit in self._units(log):
             stage.check_calls(unit, log, [])
             stage.check_outputs(unit, log)
             locations.check_locations(unit, log, False)
             for signature in unit.signatures:
-                flow.UninitializedReads(log).check(signature)
+                UninitializedReads(log).check(signature)
         log.check()
         return log.warnings
 

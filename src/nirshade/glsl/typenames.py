@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
-
+from nirshade.hints import Final
 from nirshade.nir import types
 from nirshade.nir.types import DIMS, ArrayType, CooperativeMatrixType, ImageType, MatrixType, StructType, Type
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
-
+from nirshade.hints import Final
 from nirshade.nir.intrinsics import SCOPES
 
 # In the Vulkan memory model it is the access that is coherent, within a scope, and not the variable.

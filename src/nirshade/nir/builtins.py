@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
-
+from nirshade.hints import Final
 from nirshade.nir import modes
 from nirshade.nir.ir import Variable
 from nirshade.nir.modes import Mode, Stage

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
-
+from nirshade.hints import Final
 from nirshade.nir import scalars, types
 from nirshade.nir.expr import Expr, fold, matrix, vec
 

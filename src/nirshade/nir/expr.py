@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final, TypeAlias
-
+from nirshade.hints import Final, TypeAlias
 from nirshade.nir import types
 from nirshade.nir.builder import Builder
 from nirshade.nir.ir import Value

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
-
+from nirshade.hints import Final
 from nirshade.nir.op import CAN_ELIMINATE, CAN_REORDER, PURE, Index, Op, define
 
 

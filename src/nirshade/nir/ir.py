@@ -11,10 +11,9 @@ Constants, undefs, strings, variables, parameters and specialization constants a
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade import limits
 from nirshade.errors import InvalidIRError
+from nirshade.hints import Final
 from nirshade.nir import scalars, structure, types
 from nirshade.nir.modes import Mode, Stage
 from nirshade.nir.op import Op

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
+from nirshade.hints import Final
 
 MODES: Final[dict[str, Mode]] = {}
 

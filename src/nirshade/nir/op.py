@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Final
+
+from nirshade.hints import TYPE_CHECKING, Final
 
 if TYPE_CHECKING:
     from nirshade.nir.expr import Expr
@@ -37,6 +38,13 @@ class Operand:
         self.components = int(components or SHARED)
 
 
+_operands: Final[dict[str, Operand]] = {}
+
+
+def _operand(word: str) -> Operand:
+    return _operands.get(word) or _operands.setdefault(word, Operand(word))
+
+
 class Index:
     """A constant integer that is part of an instruction. If it is an enumeration, `words` names its values."""
 
@@ -62,9 +70,9 @@ class Op:
         sources, _, result = signature.partition("->")
         self.kind = kind
         self.name = name
-        self.sources = [Operand(word) for word in sources.split() if word != "..."]
+        self.sources = [_operand(word) for word in sources.split() if word != "..."]
         self.is_variadic = "..." in sources
-        self.result = Operand(result.strip()) if result else None
+        self.result = _operand(result.strip()) if result else None
         self.properties = properties
         self.spirv = spirv
         self.indices = indices

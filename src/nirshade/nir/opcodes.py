@@ -10,8 +10,8 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable
-from typing import Final
 
+from nirshade.hints import Final
 from nirshade.nir import expansions as x
 from nirshade.nir import scalars, types
 from nirshade.nir.expr import Expr, fold, matrix, vec

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.errors import InvalidIRError
+from nirshade.hints import Final
 from nirshade.nir import modes, types
 from nirshade.nir.ir import EntryPoint, Function, Param, Shader, SpecConstant
 from nirshade.nir.parse_function import FunctionParser

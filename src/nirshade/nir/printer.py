@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import math
-from typing import Final
 
+from nirshade.hints import Final
 from nirshade.nir import builtins, scalars, structure, texture, types
 from nirshade.nir.access import ACCESS_FLAG_NAMES
 from nirshade.nir.ir import (

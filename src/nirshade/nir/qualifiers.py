@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
+from nirshade.hints import Final
 
 # NIR's name, SPIR-V's decoration. A decoration without a row keeps its SPIR-V name and passes through.
 SPIRV_DECORATIONS: Final = {

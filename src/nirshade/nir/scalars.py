@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import struct
-from typing import Final
+
+from nirshade.hints import Final
 
 _FLOAT_CODES: Final = {16: "<e", 32: "<f", 64: "<d"}
 

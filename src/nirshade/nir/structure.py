@@ -1,7 +1,6 @@
 """The operations that shape a program: composites, derefs and control flow."""
 
-from typing import Final
-
+from nirshade.hints import Final
 from nirshade.nir.op import CAN_ELIMINATE, CAN_REORDER, PURE, Index, define
 
 MOV: Final = define("alu", "mov", "* -> *", PURE, "CopyObject")

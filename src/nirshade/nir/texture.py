@@ -6,9 +6,8 @@ is a shadow lookup if it has a comparator, and it is sparse if its type is a str
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.errors import InvalidIRError
+from nirshade.hints import Final
 from nirshade.nir.ir import Instr, Value
 from nirshade.nir.op import CAN_ELIMINATE, CAN_REORDER, OPS, Op
 from nirshade.nir.types import ImageType, StructType, Type

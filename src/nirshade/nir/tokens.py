@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Final
 
 from nirshade.errors import CompileError, Diagnostic
+from nirshade.hints import Final
 
 _TOKEN: Final = re.compile(r'//.*|(?<!\\)"(?:[^"\\]|\\.)*+"(?:@\d+)?|[\w.@%$+-]+|\S')
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Final, TypeAlias
 
 from nirshade.errors import InvalidIRError
+from nirshade.hints import Final, TypeAlias
 from nirshade.nir import intrinsics, modes, texture, types
 from nirshade.nir.builder import Builder
 from nirshade.nir.ir import Call, Instr, Value

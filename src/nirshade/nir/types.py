@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade import limits
 from nirshade.errors import InvalidIRError
+from nirshade.hints import Final
 from nirshade.nir.modes import Mode
 from nirshade.nir.qualifiers import NO_QUALIFIERS, Qualifiers
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 from nirshade import limits
 from nirshade.errors import InvalidIRError
+from nirshade.hints import TypeAlias
 from nirshade.nir.builder import Builder
 from nirshade.nir.ir import (
     EXACT,

@@ -11,7 +11,7 @@ rule make the code longer.
 
 from __future__ import annotations
 
-from typing import Final, TypeAlias
+from nirshade.hints import Final, TypeAlias
 
 Pattern: TypeAlias = "str | int | float | tuple[Pattern, ...]"
 

@@ -8,8 +8,7 @@ same place would be a data race, unless it is coherent or volatile, and such acc
 
 from __future__ import annotations
 
-from typing import Final, TypeAlias
-
+from nirshade.hints import Final, TypeAlias
 from nirshade.nir import modes, structure, types
 from nirshade.nir.intrinsics import LOAD_DEREF, STORE_DEREF
 from nirshade.nir.ir import Constant, Construct, Instr, Jump, Value, Variable, deref_root

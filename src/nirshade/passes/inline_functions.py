@@ -7,9 +7,9 @@ callee asks for that, or if SPIR-V could not express the result.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Final
 
 from nirshade import limits
+from nirshade.hints import Final
 from nirshade.nir import intrinsics, modes, structure
 from nirshade.nir.builder import Builder
 from nirshade.nir.clone import Cloner

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
-
+from nirshade.hints import Final
 from nirshade.nir import structure
 from nirshade.nir.evaluate import evaluate
 from nirshade.nir.ir import Constant, Construct, If, Instr, Jump, Loop, Phi, Shader, Value

@@ -7,8 +7,8 @@ that arrives with different values; opt_dce removes those that nothing reads.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Final
 
+from nirshade.hints import Final
 from nirshade.nir import structure
 from nirshade.nir.builder import Builder
 from nirshade.nir.intrinsics import LOAD_DEREF, STORE_DEREF

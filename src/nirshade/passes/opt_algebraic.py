@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Final
 
+from nirshade.hints import Final
 from nirshade.nir import scalars
 from nirshade.nir.builder import Builder
 from nirshade.nir.ir import EXACT, NON_UNIFORM, Constant, Instr, Shader, Value

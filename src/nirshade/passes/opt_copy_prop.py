@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Final
 
+from nirshade.hints import Final
 from nirshade.nir import types
 from nirshade.nir.builder import Builder
 from nirshade.nir.ir import NON_UNIFORM, Constant, Instr, Shader, Undef, Value, made_by

@@ -6,8 +6,7 @@ if nothing logged since may alias it. So no state is copied or merged at a const
 
 from __future__ import annotations
 
-from typing import Final
-
+from nirshade.hints import Final
 from nirshade.nir import structure, types
 from nirshade.nir.intrinsics import LOAD_DEREF, STORE_DEREF
 from nirshade.nir.ir import (

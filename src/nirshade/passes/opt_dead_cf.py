@@ -7,8 +7,8 @@ whose one side jumps away. A continue list that only the end of the body reaches
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Final
 
+from nirshade.hints import Final
 from nirshade.nir import structure
 from nirshade.nir.builder import Builder
 from nirshade.nir.ir import (

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
-
+from nirshade.hints import Final
 from nirshade.nir import modes, structure
 from nirshade.nir.builder import Builder
 from nirshade.nir.intrinsics import LOAD_DEREF, STORE_DEREF

@@ -5,8 +5,7 @@ No path does more work than before, so loads can move too. Nothing moves that de
 
 from __future__ import annotations
 
-from typing import Final
-
+from nirshade.hints import Final
 from nirshade.nir import intrinsics
 from nirshade.nir.builder import Builder
 from nirshade.nir.ir import Call, Construct, Function, If, Instr, Jump, Label, Region, Shader

@@ -5,8 +5,7 @@ The copies are measured with their constant arguments folded and their common pa
 
 from __future__ import annotations
 
-from typing import Final
-
+from nirshade.hints import Final
 from nirshade.nir.builder import non_uniform
 from nirshade.nir.ir import Call, Function, Instr, Shader, Value
 from nirshade.nir.types import PointerType

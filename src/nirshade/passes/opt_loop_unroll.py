@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
-
+from nirshade.hints import Final
 from nirshade.nir import intrinsics, modes, structure
 from nirshade.nir.builder import Builder
 from nirshade.nir.clone import Cloner

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
-
+from nirshade.hints import Final
 from nirshade.nir import structure
 from nirshade.nir.builder import Builder
 from nirshade.nir.ir import Construct, If, Instr, Jump, Region, Shader, Value

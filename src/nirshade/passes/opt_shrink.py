@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
-
+from nirshade.hints import Final
 from nirshade.nir import structure, types
 from nirshade.nir.intrinsics import LOAD_DEREF
 from nirshade.nir.ir import NON_UNIFORM, Function, Instr, Shader, Value, made_by

@@ -7,8 +7,7 @@ with subgroup operations or derivatives, nor for those that might release a lock
 
 from __future__ import annotations
 
-from typing import Final
-
+from nirshade.hints import Final
 from nirshade.nir import intrinsics, structure, types
 from nirshade.nir.builder import Builder
 from nirshade.nir.ir import Construct, If, Instr, Jump, Label, Loop, Phi, Region, Shader, Value

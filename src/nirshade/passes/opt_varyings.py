@@ -7,8 +7,7 @@ Built-ins, whatever transform feedback captures, and the outputs of the last sta
 
 from __future__ import annotations
 
-from typing import Final, TypeAlias
-
+from nirshade.hints import Final, TypeAlias
 from nirshade.nir import builtins, modes, types
 from nirshade.nir.intrinsics import LOAD_DEREF, STORE_DEREF
 from nirshade.nir.ir import Constant, Shader, Value, Variable, deref_root

@@ -5,8 +5,7 @@ This runs last, since `simplify` sees furthest through scalars, and since it has
 
 from __future__ import annotations
 
-from typing import Final, TypeAlias
-
+from nirshade.hints import Final, TypeAlias
 from nirshade.nir import types
 from nirshade.nir.ir import EXACT, MEDIUMP, NON_UNIFORM, Constant, Function, Instr, Shader, Undef, Value
 from nirshade.nir.op import OPS, AluOp

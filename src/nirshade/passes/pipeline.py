@@ -6,9 +6,8 @@ Most shaders are small and plain, so a pass runs, and is imported, only if a loo
 from __future__ import annotations
 
 from collections.abc import Callable
-from importlib import import_module
-from typing import Final, TypeAlias
 
+from nirshade.hints import Final, TypeAlias
 from nirshade.nir import intrinsics
 from nirshade.nir.ir import Construct, Loop, Shader, Value, deref_root
 from nirshade.nir.walk import instructions
@@ -26,7 +25,7 @@ _found: Final[dict[str, Pass]] = {}
 
 def find_pass(name: str) -> Pass:
     if name not in _found:
-        _found[name] = getattr(import_module(f"nirshade.passes.{_MODULES.get(name, name)}"), name)
+        _found[name] = getattr(__import__(f"nirshade.passes.{_MODULES.get(name, name)}", fromlist=[name]), name)
     return _found[name]
 
 

@@ -7,8 +7,8 @@ approximate, beyond its sign.
 from __future__ import annotations
 
 import math
-from typing import Final
 
+from nirshade.hints import Final
 from nirshade.nir import scalars, structure
 from nirshade.nir.intrinsics import LOAD_DEREF
 from nirshade.nir.ir import Constant, Instr, Shader, Value, Variable

@@ -5,8 +5,7 @@ Each part can then become a value of its own, even beside one that must stay in 
 
 from __future__ import annotations
 
-from typing import Final
-
+from nirshade.hints import Final
 from nirshade.nir import modes, types
 from nirshade.nir.builder import Builder
 from nirshade.nir.intrinsics import LOAD_DEREF, STORE_DEREF

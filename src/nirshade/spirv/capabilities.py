@@ -1,6 +1,6 @@
 """The capabilities and extensions that nirshade understands. A module that declares any other is refused by name."""
 
-from typing import Final
+from nirshade.hints import Final
 
 _CORE: Final = """
     Matrix Shader Geometry Tessellation Float16 Float64 Int8 Int16 Int64 Int64Atomics AtomicStorage

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
-
+from nirshade.hints import Final
 from nirshade.nir import access, intrinsics, modes, structure, texture, types
 from nirshade.nir.ir import NON_UNIFORM, Constant, Instr, Shader, SpecConstant, Variable, deref_root
 from nirshade.nir.qualifiers import Qualifiers

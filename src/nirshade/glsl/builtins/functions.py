@@ -8,12 +8,11 @@ place in memory, and `#` a constant. An overload also needs the gates of its typ
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.glsl import ir
 from nirshade.glsl.language import WORKGROUP_STAGES, Language
 from nirshade.glsl.tokens import start_of
 from nirshade.glsl.typenames import ATOMIC_COUNTERS, IMAGES, SCALAR_GATES, named_type, scalar_of
+from nirshade.hints import Final
 from nirshade.nir import types
 from nirshade.nir.types import MatrixType, Type
 
@@ -311,16 +310,18 @@ def _resolve(word: str, shape: Type) -> Type:
     return named_type(word)[0]
 
 
-def overloads(name: str, language: Language | None) -> list[tuple[ir.Signature, str]]:
-    """With their gates. If a language is given, only those that it has."""
+def overloads(name: str, language: Language | None, only: Type | None = None) -> list[tuple[ir.Signature, str]]:
+    """With their gates. If a language is given, only those that it has. `only` picks one type for T, V, M or Q."""
     found: list[tuple[ir.Signature, str]] = []
     for signature, kinds, gate in FUNCTIONS.get(name, []):
         marked = signature.split()
         words = [word.lstrip("&@#") for word in marked]
         for kind in kinds.split() or ["f32"]:
+            if only is not None and _KINDS[kind] is not scalar_of(only):
+                continue
             if language is not None and not (language.has(gate) and language.has(_type_gate(name, _KINDS[kind]))):
                 continue
-            for shape in _shapes(words, _KINDS[kind]):
+            for shape in [shape for shape in _shapes(words, _KINDS[kind]) if only is None or shape is only]:
                 resolved = [_resolve(word, shape) for word in words]
                 whole = " & ".join([gate, *[_type_gate(name, type) for type in resolved]])
                 if language is None or language.has(whole):

@@ -5,11 +5,10 @@ Each parameter is named for what it is to NIR, but for `P`, which may pack the c
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.glsl import ir
 from nirshade.glsl.builtins.functions import NOWHERE, parameter
 from nirshade.glsl.typenames import IMAGES, is_storage_image
+from nirshade.hints import Final
 from nirshade.nir import texture, types
 from nirshade.nir.types import ImageType, Type
 

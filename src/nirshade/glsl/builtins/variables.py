@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.glsl.language import RAY_STAGES, WORKGROUP_STAGES
 from nirshade.glsl.typenames import RAYS
+from nirshade.hints import Final
 
 _DRAWS: Final = "ARB_shader_draw_parameters"
 _SAMPLES: Final = "400 es320 ARB_sample_shading OES_sample_variables"

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.glsl import ir
 from nirshade.glsl.builtins.variables import limit
 from nirshade.glsl.log import Log, note
 from nirshade.glsl.parser.predeclared import is_per_vertex
 from nirshade.glsl.parser.varyings import feedback_alignment, feedback_size
 from nirshade.glsl.typenames import element_count, is_block, scalar_of
+from nirshade.hints import Final
 from nirshade.nir import types
 from nirshade.nir.builtins import location_count, member_locations
 from nirshade.nir.layout import round_up

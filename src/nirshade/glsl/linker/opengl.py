@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.glsl import ir
 from nirshade.glsl.language import STAGE_NAMES
 from nirshade.glsl.layout import Packer
@@ -11,6 +9,7 @@ from nirshade.glsl.linker import locations
 from nirshade.glsl.log import Log, note
 from nirshade.glsl.parser.qualifiers import INTERPOLATIONS
 from nirshade.glsl.typenames import is_block
+from nirshade.hints import Final
 from nirshade.nir import ir as nir
 from nirshade.nir import types
 from nirshade.nir.types import StructType, Type

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.errors import UsageError
 from nirshade.glsl import ir
 from nirshade.glsl.language import STAGE_NAMES
@@ -21,6 +19,7 @@ from nirshade.glsl.log import Log, note, suggestion
 from nirshade.glsl.tokens import start_of
 from nirshade.glsl.translation import Placement, Translation
 from nirshade.glsl.typenames import is_block, type_name
+from nirshade.hints import Final
 from nirshade.nir import ir as nir
 from nirshade.nir import types
 from nirshade.nir.builtins import location_count

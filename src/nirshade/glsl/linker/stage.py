@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade import limits
 from nirshade.glsl import ir
 from nirshade.glsl.builtins.variables import limit
@@ -13,6 +11,7 @@ from nirshade.glsl.parser.calls import describe
 from nirshade.glsl.parser.constructors import completed
 from nirshade.glsl.parser.predeclared import PER_VERTEX, is_per_vertex, vertex_count
 from nirshade.glsl.typenames import is_block, is_unsized, with_element
+from nirshade.hints import Final
 from nirshade.nir import types
 from nirshade.nir.types import ArrayType, Member, StructType, Type
 

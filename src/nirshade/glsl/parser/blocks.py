@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.glsl import ir
 from nirshade.glsl.language import WORKGROUP_STAGES
 from nirshade.glsl.layout import Packer
@@ -28,6 +26,7 @@ from nirshade.glsl.parser.state import Parser, Symbol
 from nirshade.glsl.parser.variables import KEPT, check_company
 from nirshade.glsl.tokens import Token
 from nirshade.glsl.typenames import is_unsized, leaves, type_name, with_element
+from nirshade.hints import Final
 from nirshade.nir import types
 from nirshade.nir.builtins import location_count
 from nirshade.nir.layout import round_up

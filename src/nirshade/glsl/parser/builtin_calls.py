@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.glsl import ir
 from nirshade.glsl.builtins import functions, textures
 from nirshade.glsl.builtins.variables import limit
@@ -15,6 +13,7 @@ from nirshade.glsl.parser.state import Parser
 from nirshade.glsl.parser.values import child, expression, number, span
 from nirshade.glsl.tokens import Token
 from nirshade.glsl.typenames import ATOMIC_FORMATS
+from nirshade.hints import Final
 from nirshade.nir import texture, types
 from nirshade.nir.types import ImageType, Member
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.glsl import ir
 from nirshade.glsl.builtins import functions, textures
 from nirshade.glsl.log import Rejected, note, suggestion
@@ -13,6 +11,7 @@ from nirshade.glsl.parser.state import Parser
 from nirshade.glsl.parser.values import conversion_cost, convert, expression
 from nirshade.glsl.tokens import Token
 from nirshade.glsl.typenames import SHAPES, TYPE_NAMES, is_storage_image, is_unsized, named_type, type_name
+from nirshade.hints import Final
 from nirshade.nir import types
 from nirshade.nir.types import ImageType, Type
 
@@ -20,13 +19,19 @@ _BEST_MATCH: Final = "400 ARB_gpu_shader5 ARB_gpu_shader_fp64 EXT_shader_implici
 _SHOWN: Final = 12  # candidates
 
 
-def builtin_overloads(p: Parser, name: str, first: Type | None) -> dict[tuple[Type, ...], ir.Signature]:
-    """Those that the language has. A texture or image function has only those for its first argument."""
+def builtin_overloads(
+    p: Parser, name: str, first: Type | None, likely: bool = False
+) -> dict[tuple[Type, ...], ir.Signature]:
+    """Those that the language has. A texture or image function has only those for its first argument.
+
+    The `likely` ones are the few that are generic in the first argument's type, and mostly have an exact match.
+    """
     image = first if name in textures.NAMES and isinstance(first, ImageType) else None
-    if (name, image) not in p.builtins:
-        found = functions.overloads(name, p.language) if image is None else textures.overloads(name, image)
-        p.builtins[name, image] = {signature.types: signature for signature, gate in found if p.language.has(gate)}
-    return p.builtins[name, image]
+    only = image or (first if likely and first is not None and first.components else None)
+    if (name, only) not in p.builtins:
+        found = functions.overloads(name, p.language, only) if image is None else textures.overloads(name, image)
+        p.builtins[name, only] = {signature.types: signature for signature, gate in found if p.language.has(gate)}
+    return p.builtins[name, only]
 
 
 def is_builtin(p: Parser, name: str) -> bool:
@@ -95,9 +100,10 @@ def _resolve(p: Parser, name: Token, given: tuple[Type, ...]) -> ir.Signature:
         if signature.types == given:
             return signature
     is_hidden = bool(own) and not p.language.has("130 es")
-    builtins = {} if is_hidden else builtin_overloads(p, name.text, given[0] if given else None)
-    if given in builtins:
-        return builtins[given]
+    for likely in (True, False):
+        builtins = {} if is_hidden else builtin_overloads(p, name.text, given[0] if given else None, likely)
+        if given in builtins:
+            return builtins[given]
     own_types = {signature.types for signature in own}
     candidates = own + [signature for key, signature in builtins.items() if key not in own_types]
     costs = {signature: cost for signature in candidates if (cost := _costs(p, signature, given))}

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.glsl import ir
 from nirshade.glsl.log import note
 from nirshade.glsl.parser import varyings
@@ -16,6 +14,7 @@ from nirshade.glsl.parser.state import Parser
 from nirshade.glsl.parser.variables import KEPT, declare_variable, mode_of, requalify
 from nirshade.glsl.tokens import NAME, Token
 from nirshade.glsl.typenames import ATOMIC_UINT, RAY_QUERY, is_storage_image, is_unsized, type_name
+from nirshade.hints import Final
 from nirshade.nir import types
 from nirshade.nir.types import ArrayType, ReferenceType, Type
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.glsl import ir
 from nirshade.glsl.builtins.variables import STRUCTS
 from nirshade.glsl.literals import PRECEDENCE, integer_value, string_value
@@ -16,6 +14,7 @@ from nirshade.glsl.parser.state import Parser
 from nirshade.glsl.parser.values import child, default_of, integer, is_highp, number, spec_length
 from nirshade.glsl.tokens import NAME, NUMBER, STRING, Token
 from nirshade.glsl.typenames import DOUBLES, SCALAR_GATES, TYPE_NAMES, VULKAN, is_unsized, named_type
+from nirshade.hints import Final
 from nirshade.nir import types
 from nirshade.nir.types import ArrayType, Type
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.glsl.language import Language
 from nirshade.glsl.typenames import ATOMIC_COUNTERS, IMAGES, TYPE_NAMES, VULKAN, named_type
+from nirshade.hints import Final
 
 BUFFERS: Final = "430 es310 ARB_shader_storage_buffer_object"
 COMPUTE: Final = "430 es310 ARB_compute_shader"

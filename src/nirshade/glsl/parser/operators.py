@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.glsl import ir
 from nirshade.glsl.log import Rejected, note
 from nirshade.glsl.parser.state import Parser
 from nirshade.glsl.parser.values import coerce, expression, is_highp, number, unify_scalars
 from nirshade.glsl.tokens import Token
 from nirshade.glsl.typenames import SCALAR_GATES, is_numeric, is_unsized, parts_of, scalar_of, type_name
+from nirshade.hints import Final
 from nirshade.nir import types
 from nirshade.nir.types import ArrayType, CooperativeMatrixType, MatrixType, ReferenceType, Type
 

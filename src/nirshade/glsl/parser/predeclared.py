@@ -6,8 +6,6 @@ So it is with the two blocks of a mesh shader.
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.glsl import ir
 from nirshade.glsl.builtins import variables as table
 from nirshade.glsl.language import RAY_STAGES, STAGE_NAMES, WORKGROUP_STAGES
@@ -16,6 +14,7 @@ from nirshade.glsl.parser.state import Parser, Symbol
 from nirshade.glsl.parser.values import expression, number
 from nirshade.glsl.tokens import Token
 from nirshade.glsl.typenames import named_type
+from nirshade.hints import Final
 from nirshade.nir import types
 from nirshade.nir.types import Member, Type
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.glsl import ir
 from nirshade.glsl.language import RAY_STAGES, STAGE_NAMES, WORKGROUP_STAGES
 from nirshade.glsl.log import suggestion
@@ -14,6 +12,7 @@ from nirshade.glsl.parser.state import Parser
 from nirshade.glsl.parser.values import integer
 from nirshade.glsl.tokens import NAME, Token
 from nirshade.glsl.typenames import ATOMIC_COUNTERS, COHERENCE, IMAGES, VULKAN
+from nirshade.hints import Final
 from nirshade.nir.formats import FORMATS
 
 INTERPOLATIONS: Final = ("smooth", "flat", "noperspective")

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.glsl import ir
 from nirshade.glsl.log import Rejected, suggestion
 from nirshade.glsl.parser import predeclared
@@ -13,6 +11,7 @@ from nirshade.glsl.parser.state import Parser
 from nirshade.glsl.parser.values import child, convert, expression, number, swizzle
 from nirshade.glsl.tokens import Token
 from nirshade.glsl.typenames import ATOMIC_UINT, ORDERING, is_block, is_storage_image, type_name
+from nirshade.hints import Final
 from nirshade.nir import types
 from nirshade.nir.types import ArrayType, CooperativeMatrixType, ReferenceType, StructType
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.glsl import ir
 from nirshade.glsl.log import Rejected
 from nirshade.glsl.parser.expressions import parse_dimensions, parse_type_name
@@ -11,6 +9,7 @@ from nirshade.glsl.parser.qualifiers import PRECISIONS, Qualified, allow_only, p
 from nirshade.glsl.parser.state import Parser, Symbol
 from nirshade.glsl.tokens import END, NAME, Token
 from nirshade.glsl.typenames import ATOMIC_UINT, is_unsized, named_type, scalar_of, type_name
+from nirshade.hints import Final
 from nirshade.nir import types
 from nirshade.nir.qualifiers import Qualifiers
 from nirshade.nir.types import Member, Type

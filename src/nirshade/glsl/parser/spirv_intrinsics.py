@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.glsl import ir
 from nirshade.glsl.literals import string_value
 from nirshade.glsl.parser.expressions import at_type, parse_assignment, parse_type_name
@@ -11,6 +9,7 @@ from nirshade.glsl.parser.state import Parser
 from nirshade.glsl.parser.values import integer
 from nirshade.glsl.tokens import STRING, Token
 from nirshade.glsl.typenames import RAY_QUERY
+from nirshade.hints import Final
 from nirshade.nir import types
 from nirshade.nir.qualifiers import SPIRV_DECORATIONS
 from nirshade.nir.types import Type

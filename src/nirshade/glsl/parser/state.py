@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade import limits
 from nirshade.errors import Diagnostic
 from nirshade.glsl import ir
@@ -12,6 +10,7 @@ from nirshade.glsl.log import Log, Rejected, note
 from nirshade.glsl.parser.keywords import KEYWORDS, is_reserved
 from nirshade.glsl.tokens import END, NAME, Token
 from nirshade.glsl.typenames import ORDERING
+from nirshade.hints import Final
 from nirshade.nir.types import STRING, VOID, Type
 
 _CLOSERS: Final = {"(": ")", "[": "]", "{": "}"}

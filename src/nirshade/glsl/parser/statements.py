@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade import limits
 from nirshade.errors import InvalidIRError
 from nirshade.glsl import ir
@@ -20,6 +18,7 @@ from nirshade.glsl.parser.values import coerce, conversion_cost, convert, expres
 from nirshade.glsl.parser.variables import declare_variable
 from nirshade.glsl.tokens import END, NAME, Token
 from nirshade.glsl.typenames import type_name
+from nirshade.hints import Final
 from nirshade.nir import types
 from nirshade.nir.types import Type
 

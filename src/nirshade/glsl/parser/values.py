@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade import limits
 from nirshade.glsl import ir
 from nirshade.glsl.language import Language
@@ -11,6 +9,7 @@ from nirshade.glsl.operations import NEVER_CONSTANT, fold_constants
 from nirshade.glsl.parser.state import Parser
 from nirshade.glsl.tokens import Token
 from nirshade.glsl.typenames import scalar_of, type_name, with_scalar
+from nirshade.hints import Final
 from nirshade.nir import types
 from nirshade.nir.ir import Value
 from nirshade.nir.types import CooperativeMatrixType, Type

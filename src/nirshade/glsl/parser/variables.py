@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.glsl import ir
 from nirshade.glsl.builtins.variables import PER_VERTEX, limit
 from nirshade.glsl.language import WORKGROUP_STAGES
@@ -37,6 +35,7 @@ from nirshade.glsl.typenames import (
     leaves,
     type_name,
 )
+from nirshade.hints import Final
 from nirshade.nir import types
 from nirshade.nir.formats import FORMATS
 from nirshade.nir.types import ArrayType, ImageType, ReferenceType, Type

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.glsl import ir
 from nirshade.glsl.builtins.variables import limit
 from nirshade.glsl.language import STAGE_NAMES
@@ -13,6 +11,7 @@ from nirshade.glsl.parser.qualifiers import AUXILIARIES, INTERPOLATIONS, Qualifi
 from nirshade.glsl.parser.state import Parser
 from nirshade.glsl.tokens import Token
 from nirshade.glsl.typenames import component_count, has_scalar, is_numeric, is_unsized, leaves, scalar_of, type_name
+from nirshade.hints import Final
 from nirshade.nir import types
 from nirshade.nir.layout import round_up
 from nirshade.nir.types import ArrayType, MatrixType, StructType, Type

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import Final
 
 from nirshade import limits
 from nirshade.glsl.literals import PRECEDENCE, integer_value
 from nirshade.glsl.log import Log
 from nirshade.glsl.tokens import END, NAME, NUMBER, Token
+from nirshade.hints import Final
 from nirshade.nir.scalars import signed
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from typing import Final
 
 from nirshade import limits
 from nirshade.glsl.extensions import EXTENSIONS
@@ -14,6 +13,7 @@ from nirshade.glsl.preprocessor.conditions import Condition
 from nirshade.glsl.preprocessor.includes import Includes
 from nirshade.glsl.preprocessor.macros import Macros, predefined
 from nirshade.glsl.tokens import END, NAME, STRING, Lexer, Token, has_more_tokens, spell, start_of
+from nirshade.hints import Final
 
 PRAGMA_STAGES: Final = {
     "vertex": "vert",

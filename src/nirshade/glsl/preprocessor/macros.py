@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade import limits
 from nirshade.glsl.log import Log, note
 from nirshade.glsl.tokens import END, NAME, NUMBER, STRING, Token, is_one_token, kind_of, spell, start_of
+from nirshade.hints import Final
 
 _NOWHERE: Final = start_of("")
 

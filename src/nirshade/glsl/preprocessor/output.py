@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.glsl.preprocessor.directives import Preprocessor
 from nirshade.glsl.tokens import Token, spell
+from nirshade.hints import Final
 
 _GAP: Final = 8  # blank lines, past which a #line is shorter
 

@@ -6,9 +6,8 @@ not `rvalue`. Rows with one head differ in length. The printer takes the first r
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.glsl import ir
+from nirshade.hints import Final
 
 
 class Form:

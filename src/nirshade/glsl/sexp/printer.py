@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 import math
-from typing import Final
 
 from nirshade.glsl import ir
 from nirshade.glsl.sexp import forms
 from nirshade.glsl.typenames import scalar_of, type_name
+from nirshade.hints import Final
 from nirshade.nir import ir as nir
 from nirshade.nir import scalars, types
 from nirshade.nir.builtins import is_system_value

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Any, Final
 
 from nirshade.errors import InvalidIRError
 from nirshade.glsl import flow, ir
@@ -18,6 +17,7 @@ from nirshade.glsl.sexp.syntax import Item
 from nirshade.glsl.sexp.terms import Terms
 from nirshade.glsl.tokens import Token, start_of
 from nirshade.glsl.typenames import is_unsized
+from nirshade.hints import Any, Final
 from nirshade.nir import ir as nir
 from nirshade.nir import texture, types
 from nirshade.nir.op import OPS

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from typing import Final
 
 from nirshade import limits
 from nirshade.errors import CompileError
 from nirshade.glsl.log import Log
 from nirshade.glsl.tokens import NAME, SourceLine, Token, start_of
+from nirshade.hints import Final
 
 _WORD: Final = re.compile(r';.*|[()]|"(?:[^"\\]|\\.)*+"|[^\s();]+')
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from typing import Final
 
 from nirshade.glsl import ir
 from nirshade.glsl.builtins import variables
@@ -13,6 +12,7 @@ from nirshade.glsl.parser.qualifiers import PRECISIONS
 from nirshade.glsl.parser.variables import KEPT
 from nirshade.glsl.sexp.syntax import Item, Syntax
 from nirshade.glsl.typenames import TYPE_NAMES, component_count, named_type, scalar_of
+from nirshade.hints import Final
 from nirshade.nir import ir as nir
 from nirshade.nir import types
 from nirshade.nir.formats import FORMATS

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Container
-from typing import Final
 
 from nirshade.glsl.typenames import COHERENCE
+from nirshade.hints import Final
 from nirshade.nir import access
 from nirshade.nir.ir import VOLATILE, Instr
 from nirshade.nir.types import ArrayType, StructType

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.errors import InvalidIRError
 from nirshade.glsl import ir
 from nirshade.glsl.to_nir.rvalues import Rvalues
 from nirshade.glsl.typenames import RAY_QUERY
+from nirshade.hints import Final
 from nirshade.nir import intrinsics, modes, types
 from nirshade.nir.ir import Constant, Value
 from nirshade.nir.op import NEXT_HANDLE, NEXT_SOURCE, foreign_op

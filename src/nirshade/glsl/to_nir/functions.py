@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.errors import InvalidIRError
 from nirshade.glsl import ir
-from nirshade.glsl.flow import precise_statements
 from nirshade.glsl.log import error_at
-from nirshade.glsl.to_nir.intrinsics import lower_intrinsic
 from nirshade.glsl.to_nir.rvalues import Rvalues
 from nirshade.glsl.to_nir.variables import Globals, decorations, is_constant
+from nirshade.hints import Final
 from nirshade.nir import intrinsics, modes, structure, types
 from nirshade.nir import ir as nir
 from nirshade.nir.builder import Builder
@@ -100,7 +97,11 @@ class _Body(Rvalues):
         super().__init__(functions.shared, _builder(functions.shared.shader, functions.is_checked), function)
         self.functions = functions
         self.signature = signature
-        self.precise = precise_statements(signature) if self.shared.unit.has_precise else set()
+        self.precise: set[ir.Node] = set()
+        if self.shared.unit.has_precise:
+            from nirshade.glsl.flow import precise_statements
+
+            self.precise = precise_statements(signature)
         self.targets: list[nir.Construct] = []
 
     def lower(self, body: list[ir.Node]) -> None:
@@ -227,6 +228,8 @@ class _Body(Rvalues):
             (arg, self.pointer(arg.base if isinstance(arg, ir.Swizzle) else arg)) for p, arg in pairs if "out" in p.mode
         ]
         if callee.is_builtin:
+            from nirshade.glsl.to_nir.intrinsics import lower_intrinsic
+
             result, outputs = lower_intrinsic(self, node)
         else:
             if callee.body is None:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.errors import InvalidIRError
 from nirshade.glsl import ir
 from nirshade.glsl.operations import alu_op, pair_type
 from nirshade.glsl.to_nir.rvalues import Rvalues
 from nirshade.glsl.typenames import ATOMIC_FORMATS
+from nirshade.hints import Final
 from nirshade.nir import intrinsics, texture, types
 from nirshade.nir.expr import Expr
 from nirshade.nir.intrinsics import SCOPE_SUBGROUP, SCOPE_WORKGROUP

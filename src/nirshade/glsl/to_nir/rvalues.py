@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Container
-from typing import Final
 
 from nirshade.errors import InvalidIRError
 from nirshade.glsl import ir
@@ -12,6 +11,7 @@ from nirshade.glsl.builtins.textures import has_levels
 from nirshade.glsl.operations import apply
 from nirshade.glsl.to_nir import accesses
 from nirshade.glsl.to_nir.variables import Globals, decorations, is_constant, relayout
+from nirshade.hints import Final
 from nirshade.nir import access, intrinsics, modes, structure, texture, types
 from nirshade.nir import ir as nir
 from nirshade.nir.builder import Builder, non_uniform

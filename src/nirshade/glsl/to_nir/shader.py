@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.errors import InvalidIRError
 from nirshade.glsl import ir
 from nirshade.glsl.log import error_at
 from nirshade.glsl.to_nir.functions import Functions
 from nirshade.glsl.to_nir.rvalues import Rvalues
 from nirshade.glsl.to_nir.variables import Globals, SpecBuilder, suits_vulkan
+from nirshade.hints import Final
 from nirshade.nir import ir as nir
 from nirshade.nir import modes, structure, types
 

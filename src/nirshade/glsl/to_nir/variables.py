@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.errors import InvalidIRError
 from nirshade.glsl import ir
 from nirshade.glsl.layout import Packer
@@ -19,6 +17,7 @@ from nirshade.glsl.typenames import (
     named_type,
     with_element,
 )
+from nirshade.hints import Final
 from nirshade.nir import ir as nir
 from nirshade.nir import modes, structure, types
 from nirshade.nir.builder import Builder

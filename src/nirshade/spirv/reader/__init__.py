@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.errors import CompileError, Diagnostic, InvalidIRError
+from nirshade.hints import Final
 from nirshade.nir import types
 from nirshade.nir.ir import Function, Param, Shader
 from nirshade.nir.validate import validate_declarations

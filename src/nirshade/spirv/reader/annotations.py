@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.errors import InvalidIRError
+from nirshade.hints import Final
 from nirshade.nir.ir import Location, String
 from nirshade.nir.qualifiers import NO_QUALIFIERS, SPIRV_DECORATIONS, Qualifiers
 from nirshade.spirv import grammar

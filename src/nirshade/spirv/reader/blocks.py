@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.errors import InvalidIRError
+from nirshade.hints import Final
 from nirshade.nir.intrinsics import TERMINATORS
 from nirshade.spirv.grammar import OPCODES
 from nirshade.spirv.reader.binary import Instruction

@@ -5,10 +5,9 @@ Each OpPhi first becomes a variable that its predecessors store to, as in Mesa. 
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade import limits
 from nirshade.errors import InvalidIRError
+from nirshade.hints import Final
 from nirshade.nir import intrinsics, structure, types
 from nirshade.nir.ir import Construct, If, Label, Loop, Region, Switch, Value, Variable
 from nirshade.nir.op import Op

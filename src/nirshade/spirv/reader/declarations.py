@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade import limits
 from nirshade.errors import InvalidIRError
+from nirshade.hints import Final
 from nirshade.nir import builtins, modes, structure, types
 from nirshade.nir.evaluate import default_value, evaluate
 from nirshade.nir.formats import FORMATS

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from nirshade.errors import InvalidIRError
+from nirshade.hints import Final
 from nirshade.nir import modes, structure, types
 from nirshade.nir.ir import Constant, EntryPoint, Instr, Value, Variable
 from nirshade.spirv import grammar

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Final, TypeAlias
 
 from nirshade.errors import InvalidIRError
+from nirshade.hints import Final, TypeAlias
 from nirshade.nir import modes, structure, types
 from nirshade.nir.ir import Constant, Function, Instr, Shader, SpecConstant, Value
 from nirshade.nir.op import Op

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import struct
-from typing import Final
 
+from nirshade.hints import Final
 from nirshade.nir import structure, types
 from nirshade.nir.evaluate import default_value
 from nirshade.nir.ir import Constant, EntryPoint, Shader

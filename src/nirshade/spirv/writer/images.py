@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final
-
+from nirshade.hints import Final
 from nirshade.nir import access, intrinsics, texture, types
 from nirshade.nir.ir import Constant, Instr, SpecConstant, Value
 from nirshade.nir.texture import image_of

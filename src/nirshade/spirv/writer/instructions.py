@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Final
 
 from nirshade.errors import CompileError
+from nirshade.hints import Final
 from nirshade.nir import access, intrinsics, modes, structure, types
 from nirshade.nir.ir import Call, Instr, Value
 from nirshade.nir.layout import Layout

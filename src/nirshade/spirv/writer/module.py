@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import struct
-from typing import Final
 
 from nirshade.errors import CompileError
+from nirshade.hints import Final
 from nirshade.nir import modes, scalars, structure, types
 from nirshade.nir.formats import FORMATS
 from nirshade.nir.ir import Constant, Function, Instr, Shader, SpecConstant, String, Undef, Value, Variable, deref_root
