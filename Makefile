@@ -10,7 +10,7 @@ demo: .venv/.installed
 	$(BIN)/python examples/demo.py
 
 test: .venv/.installed-dev tools
-	$(BIN)/python -m pytest -n auto
+	$(BIN)/python -m pytest -n auto $(TESTS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
@@ -20,11 +20,11 @@ lint: .venv/.installed-dev
 
 wheel: .venv/.installed-dev
 	rm -rf build dist
-	NIRSHADE_MYPYC=1 $(BIN)/python -m build --wheel --no-isolation
+	NIRSHADE_MYPYC=1 $(BIN)/python -m build --wheel --no-isolation --skip-dependency-check
 	$(BIN)/python -m pip install --quiet --no-deps --target build/installed dist/*.whl
 
 test-wheel: wheel tools
-	PYTHONPATH=build/installed $(BIN)/python -m pytest -n auto --compiled
+	PYTHONPATH=build/installed $(BIN)/python -m pytest -n auto --compiled $(TESTS)
 
 test-install: .venv/.installed-dev .venv/python$(NEWEST)/bin/python
 	$(BIN)/python tools/check_installs.py $(BIN)/python .venv/python$(NEWEST)/bin/python

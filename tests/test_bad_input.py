@@ -39,6 +39,7 @@ def test_compute_mutants_keep_within_their_arrays(language):
     assert "ran" in output_of("mutants.py", language, MUTANTS // 100, "--run")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("language", mutations.LANGUAGES)
 def test_limits(language):
     assert output_of("oversized.py", f"{language} ").startswith("ok")

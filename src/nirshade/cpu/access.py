@@ -105,16 +105,17 @@ class Access:
         offsets = gang.divergence.transfer.offsets(gang.divergence.shape(self.offset))
         return [code.offset(first, offset) for offset in offsets], self.all_true(self.ok)
 
-    def lane_pointers(self, base: str, offsets: str) -> list[str]:
-        """Through memory, since loads are more plentiful than the instructions that take a vector apart."""
+    def lane_pointers(self, base: str, offsets: str) -> Iterator[str]:
+        """Through memory, since loads are more plentiful than the instructions that take a vector apart.
+
+        Use each in a volatile load before asking for the next, or LLVM loads them all first and runs out of registers.
+        """
         code, size = self.gang.code, self.offset.type.bit_size // 8
         place = code.temporary(self.gang.vector_type(self.offset.type), "offsets")
         code.do(f"store volatile {self.gang.vector_type(self.offset.type)} {offsets}, ptr {place}")
-        loaded = [
-            code.op(f"load volatile {self.index}, ptr {code.offset(place, lane * size)}")
-            for lane in range(self.gang.lanes)
-        ]
-        return [code.offset(base, offset, self.index) for offset in loaded]
+        for lane in range(self.gang.lanes):
+            offset = code.op(f"load volatile {self.index}, ptr {code.offset(place, lane * size)}")
+            yield code.offset(base, offset, self.index)
 
     def is_records(self, plan: Plan) -> bool:
         """Whether each lane has enough of its own to be worth an access of its own."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from nirshade.cpu import ops
 from nirshade.cpu.access import Access, Plan
 from nirshade.cpu.gang import Gang
@@ -32,16 +34,15 @@ def emit_load(gang: Gang, instr: Instr) -> list[str]:
     return [code.load(access.vector, result) for result in results]
 
 
-def _load_lanes(code: Code, access: Access, pointers: list[str]) -> list[str]:
+def _load_lanes(code: Code, access: Access, pointers: Iterable[str], in_order: bool = False) -> list[str]:
     element, count = access.element, access.count
+    type = "volatile " * in_order + (f"<{count} x {element}>" if count > 1 else element)
     if count > 1:
-        rows = [code.load(f"<{count} x {element}>", pointer, 1) for pointer in pointers]
+        rows = [code.load(type, pointer, 1) for pointer in pointers]
         return rows_to_columns(code, element, count, rows, access.gang.target.vector_bits // 128)
     vector = "poison"
     for lane, pointer in enumerate(pointers):
-        vector = code.op(
-            f"insertelement {access.vector} {vector}, {element} {code.load(element, pointer, 1)}, i32 {lane}"
-        )
+        vector = code.op(f"insertelement {access.vector} {vector}, {element} {code.load(type, pointer, 1)}, i32 {lane}")
     return [vector]
 
 
@@ -110,6 +111,7 @@ def _gather(code: Code, access: Access, arguments: list[tuple[str, str]]) -> lis
     gang = access.gang
     (base_type, base), (offset_type, offsets), *checked = arguments
     ok, pointers_type = checked[0][1] if checked else "", f"<{gang.lanes} x ptr>"
+    each: Iterable[str]
     if base_type != "ptr":
         bases = code.op(f"inttoptr {base_type} {base} to {pointers_type}")
         pointers = code.op(f"getelementptr i8, {pointers_type} {bases}, {offset_type} {offsets}")
@@ -129,5 +131,5 @@ def _gather(code: Code, access: Access, arguments: list[tuple[str, str]]) -> lis
             base = code.op(f"select i1 {gang.any(ok)}, ptr {base}, ptr @zeros")
             offsets = gang.blend(ok, offset_type, offsets, "zeroinitializer")
         each = access.lane_pointers(base, offsets)
-    parts = _load_lanes(code, access, each)
+    parts = _load_lanes(code, access, each, in_order=True)
     return [gang.blend(ok, access.vector, part, "zeroinitializer") for part in parts] if ok else parts

@@ -183,7 +183,8 @@ def _image(r: Rvalues, name: str, type: Type, deref: Value, rest: list[Value]) -
         )
         return code, [texel]
     if "Atomic" in name:
-        if image.format not in ("", *ATOMIC_FORMATS) and not r.shared.unit.is_opengl:  # a parameter's is known only now
+        is_wrong = image.format != "" and image.format not in ATOMIC_FORMATS  # a parameter's is known only now
+        if is_wrong and not r.shared.unit.is_opengl:
             raise InvalidIRError(f"{name} needs an image whose format is r32i, r32ui or r32f, not {image.format}")
         return _atomic(r, name, type, place, rest), []
     return b.emit(intrinsics.IMAGE_LOAD, type, [*place, lod], (), flags), []
