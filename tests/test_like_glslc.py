@@ -62,9 +62,10 @@ def test_the_same_outcome(line, tmp_path, monkeypatch):
     assert outcome(tmp_path / "ours", lambda: main(line.split()), monkeypatch) == theirs
 
 
-def test_one_output_never_replaces_another(tmp_path, monkeypatch):
-    line = "-c --target-env=vulkan1.2 r.rgen d/r.rgen"
-    assert outcome(tmp_path, lambda: main(line.split()), monkeypatch)[:2] == (1, [])
+def test_one_output_replaces_another_only_with_a_warning(tmp_path, monkeypatch, capsys):
+    line = "-c --target-env=vulkan1.2 r.rgen ./r.rgen"
+    assert outcome(tmp_path, lambda: main(line.split()), monkeypatch)[:2] == (0, ["r.spv"])
+    assert "warning: some inputs have the same output" in capsys.readouterr().err
 
 
 def test_a_stage_s_binding_base_follows_any_name(tmp_path, monkeypatch):
