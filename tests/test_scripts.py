@@ -140,6 +140,7 @@ def test_a_folder_is_searched_for_files_in_any_case(tmp_path, capsys):
     assert capsys.readouterr().out == "1 passed, 0 failed, 0 skipped\n"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("part", range(4))
 def test_piglit(part):
     """Every other script goes through SPIR-V. PIGLIT_SAMPLE asks for more of them."""

@@ -33,6 +33,7 @@ def outcome(text, stage):
     return "pass"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("shard", range(SHARDS))
 def test_compile_tests(shard):
     count, wrong = 0, []

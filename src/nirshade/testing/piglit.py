@@ -98,6 +98,8 @@ class Piglit(TextureCommands, BufferCommands):
         sources = {stage: [self._versioned(str(text)) for text in texts] for stage, texts in self.sources.items()}
         try:
             shaders = {stage: self.compile(stage, texts, target_env="opengl") for stage, texts in sources.items()}
+            if "vert" not in shaders and shaders.keys() & {"tesc", "tese", "geom"}:
+                raise CompileError("OpenGL needs a vertex shader before a tessellation or geometry shader")
             self.linked = self.link(shaders)
         except CompileError as error:
             for stage, texts in sources.items():  # only a fault that the parser lets through is the linker's
