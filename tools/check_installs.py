@@ -1,4 +1,7 @@
-"""Installs nirshade in each way for each Python that is given, and runs main_job.py outside the checkout."""
+"""Installs nirshade in each way for each Python that is given, and runs main_job.py outside the checkout.
+
+A mypyc wheel is tried if `make wheel` has left one for that Python.
+"""
 
 import os
 import subprocess
@@ -23,7 +26,9 @@ def check(python: str, packages: dict[str, list[object]]) -> None:
     with tempfile.TemporaryDirectory(prefix="nirshade é ") as home:
         run(python, "-m", "venv", Path(home, "venv"))
         own = Path(home, "venv", "Scripts" if os.name == "nt" else "bin", "python")
-        for way, package in packages.items():
+        tag = run(own, "-c", "import sys; print('cp%d%d' % sys.version_info[:2])")
+        compiled = {"the mypyc wheel": [wheel] for wheel in ROOT.glob(f"dist/*-{tag}-*.whl")}
+        for way, package in (compiled | packages).items():
             folder = Path(home, way)
             folder.mkdir()
             run(own, "-m", "pip", "install", "--no-compile", *package, folder=folder)

@@ -108,14 +108,13 @@ class Access:
     def lane_pointers(self, base: str, offsets: str) -> Iterator[str]:
         """Through memory, since loads are more plentiful than the instructions that take a vector apart.
 
-        Use each in a volatile load before asking for the next, or LLVM loads them all first and runs out of registers.
+        Use each before asking for the next, or they will not fit in registers.
         """
         code, size = self.gang.code, self.offset.type.bit_size // 8
         place = code.temporary(self.gang.vector_type(self.offset.type), "offsets")
         code.do(f"store volatile {self.gang.vector_type(self.offset.type)} {offsets}, ptr {place}")
         for lane in range(self.gang.lanes):
-            offset = code.op(f"load volatile {self.index}, ptr {code.offset(place, lane * size)}")
-            yield code.offset(base, offset, self.index)
+            yield code.offset(base, code.load(self.index, code.offset(place, lane * size)), self.index)
 
     def is_records(self, plan: Plan) -> bool:
         """Whether each lane has enough of its own to be worth an access of its own."""

@@ -34,9 +34,9 @@ def emit_load(gang: Gang, instr: Instr) -> list[str]:
     return [code.load(access.vector, result) for result in results]
 
 
-def _load_lanes(code: Code, access: Access, pointers: Iterable[str], in_order: bool = False) -> list[str]:
+def _load_lanes(code: Code, access: Access, pointers: Iterable[str]) -> list[str]:
     element, count = access.element, access.count
-    type = "volatile " * in_order + (f"<{count} x {element}>" if count > 1 else element)
+    type = f"<{count} x {element}>" if count > 1 else element
     if count > 1:
         rows = [code.load(type, pointer, 1) for pointer in pointers]
         return rows_to_columns(code, element, count, rows, access.gang.target.vector_bits // 128)
@@ -131,5 +131,5 @@ def _gather(code: Code, access: Access, arguments: list[tuple[str, str]]) -> lis
             base = code.op(f"select i1 {gang.any(ok)}, ptr {base}, ptr @zeros")
             offsets = gang.blend(ok, offset_type, offsets, "zeroinitializer")
         each = access.lane_pointers(base, offsets)
-    parts = _load_lanes(code, access, each, in_order=True)
+    parts = _load_lanes(code, access, each)
     return [gang.blend(ok, access.vector, part, "zeroinitializer") for part in parts] if ok else parts

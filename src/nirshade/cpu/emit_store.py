@@ -80,10 +80,9 @@ def _store_runs(access: Access, plan: Plan, starts: list[str], values: list[Valu
         chosen = code.shuffle(gang.mask_element, gang.lanes, mask, "poison", lanes)
         if gang.mask_element != "i1":
             chosen = code.op(f"icmp slt <{plan.span} x i32> {chosen}, zeroinitializer")
-        if access.is_private:
-            code.store(
-                type, code.op(f"select {bools} {chosen}, {type} {data}, {type} {code.load(type, start, 1)}"), start, 1
-            )
+        if access.is_private:  # volatile, or LLVM makes a masked store of it after all
+            old = code.load(type if gang.target.has_mask_registers else f"volatile {type}", start, 1)
+            code.store(type, code.op(f"select {bools} {chosen}, {type} {data}, {type} {old}"), start, 1)
         else:
             code.call(
                 "void",
