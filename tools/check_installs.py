@@ -27,7 +27,7 @@ def check(python: str, packages: dict[str, list[object]]) -> None:
         run(python, "-m", "venv", Path(home, "venv"))
         own = Path(home, "venv", "Scripts" if os.name == "nt" else "bin", "python")
         tag = run(own, "-c", "import sys; print('cp%d%d' % sys.version_info[:2])")
-        compiled = {"the mypyc wheel": [wheel] for wheel in ROOT.glob(f"dist/*-{tag}-*.whl")}
+        compiled = {f"the mypyc wheel for {tag}": [wheel] for wheel in ROOT.glob(f"dist/*-{tag}-*.whl")}
         for way, package in (compiled | packages).items():
             folder = Path(home, way)
             folder.mkdir()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 
 from nirshade.hints import Final
@@ -90,7 +89,7 @@ def is_one_token(text: str) -> bool:
 
 def has_more_tokens(text: str, count: int) -> bool:
     """It makes none of them."""
-    return len(text) > count and next(itertools.islice(_TOKEN.finditer(text.rstrip()), count, None), None) is not None
+    return len(text) > count and _TOKEN.subn("", text.rstrip(), count + 1)[1] > count
 
 
 def spell(tokens: list[Token]) -> str:

@@ -69,10 +69,10 @@ class Preprocessor:
         self.unexpanded: list[Token] = []
         self.extensions: set[str] = set()
         self.open_files: list[str] = []
+        self.seen: set[str] = set()
         self.read_once: set[str] = set()
         self.files = 0
         self.characters = 0
-        self.tokens_read = 0
 
     def run(self, text: str, file: str) -> None:
         lexer = self._open(text, file, None)
@@ -149,11 +149,16 @@ class Preprocessor:
 
     def _read(self, lexer: Lexer) -> None:
         self.open_files.append(os.path.abspath(lexer.path))
+        is_repeat = lexer.included_at is not None and self.open_files[-1] in self.seen
+        self.seen.add(self.open_files[-1])
         conditionals: list[_Conditional] = []
         is_skipping = False
         while (line := lexer.next_line(is_skipping)) is not None:
-            self.tokens_read += len(line)
-            if self.tokens_read > limits.SOURCE_TOKENS:
+            if is_repeat:
+                self.macros.count_made(line[0], len(line))
+            else:
+                self.macros.written += len(line)
+            if self.macros.written > limits.SOURCE_TOKENS:
                 raise self.log.fatal(line[0], _TOO_MANY_TOKENS)
             if line[0].text != "#":
                 self.unexpanded += [] if is_skipping else line

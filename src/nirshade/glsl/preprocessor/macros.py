@@ -33,6 +33,7 @@ class Macros:
         self.source_number = 0
         self.active: set[str] = set()
         self.depth = 0
+        self.written = 0  # tokens that have been read, counting each file once
         self.made = 0
         self.made_before = 0  # the macro that is being expanded at the outermost level
 
@@ -118,10 +119,15 @@ class Macros:
         return True
 
     def _count(self, use: Token, tokens: int) -> None:
+        if self.made + tokens - self.made_before > limits.MACRO_TOKENS:
+            raise self.log.fatal(use, f"macros expand to more than the limit of {limits.MACRO_TOKENS} tokens")
+        self.count_made(use, tokens)
+
+    def count_made(self, place: Token, tokens: int) -> None:
         self.made += tokens
-        if self.made - self.made_before > limits.MACRO_TOKENS or self.made > limits.EXPANDED_TOKENS:
-            limit = limits.EXPANDED_TOKENS if self.made > limits.EXPANDED_TOKENS else limits.MACRO_TOKENS
-            raise self.log.fatal(use, f"macros expand to more than the limit of {limit} tokens")
+        limit = min(limits.MACRO_TOKENS + limits.EXPANSION * self.written, limits.EXPANDED_TOKENS)
+        if self.made > limit:
+            raise self.log.fatal(place, f"macros and repeated includes make more than the limit of {limit} tokens")
 
     def _arguments(self, use: Token, macro: Macro, params: list[str], work: list[Token]) -> dict[str, list[Token]]:
         work.pop()
