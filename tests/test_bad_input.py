@@ -122,3 +122,11 @@ def test_the_older_subgroup_instructions_pass_their_check():
     result = np.zeros(1, np.int32)
     nirshade.compile(nir(body, size="uint 3"), language="nir").dispatch(1, {"b": result})
     assert result[0] == 0b111
+
+
+def test_a_struct_in_the_storage_of_atomic_counters_is_a_buffer():
+    declarations = "decl_struct S {\nint n (offset=0)\n}\ndecl_var atomic_counter struct S s (binding=1, offset=0)"
+    body = "ptr<atomic_counter, int> %q = deref_struct &s [member=0]\nint %x = @load_deref %q\n@store_deref %p, %x"
+    result = np.zeros(1, np.int32)
+    nirshade.compile(nir(body, declarations), language="nir").dispatch(1, {"b": result, "s": np.int32([7])})
+    assert result[0] == 7

@@ -172,10 +172,7 @@ class Shadows:
     def pointer(self, pointer: Value) -> Value:
         b, (variable, derefs) = self.p.b, deref_path(pointer)
         shadow = self.shadows[variable]
-        for deref in derefs:
-            is_member = deref.op is structure.DEREF_STRUCT
-            shadow = b.deref_child(shadow, deref.indices[0]) if is_member else b.deref_array(shadow, deref.srcs[1])
-        return shadow
+        return b.deref_follower(shadow, derefs)
 
     def _access(self, instr: Instr) -> None:
         p, (pointer, *rest) = self.p, instr.srcs

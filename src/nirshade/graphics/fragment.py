@@ -187,10 +187,7 @@ class _Fragments:
         for leaf in self.inputs:
             if leaf.variable is variable:
                 b.store(leaf.pointer(b, pointer), self.input(leaf, at).value)
-        for deref in path:
-            is_member = deref.op is structure.DEREF_STRUCT
-            pointer = b.deref_child(pointer, deref.indices[0]) if is_member else b.deref_array(pointer, deref.srcs[1])
-        return b.load(pointer)
+        return b.load(b.deref_follower(pointer, path))
 
     def input(self, leaf: Leaf, at: Offset | None = None) -> Expr:
         if leaf.builtin in BUILTINS:

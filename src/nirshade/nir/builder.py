@@ -115,6 +115,15 @@ class Builder:
         type = types.pointer(parent.mode, pointee.child(index))
         return self.emit(structure.DEREF_STRUCT, type, [parent], (index,), non_uniform(parent))
 
+    def deref_follower(self, pointer: Value, path: list[Instr]) -> Value:
+        """Takes the same steps from another pointer."""
+        for deref in path:
+            if deref.op is structure.DEREF_STRUCT:
+                pointer = self.deref_child(pointer, deref.indices[0])
+            else:
+                pointer = self.deref_array(pointer, deref.srcs[1])
+        return pointer
+
     def load(self, pointer: Value, flags: int = 0) -> Value:
         return self.emit(intrinsics.LOAD_DEREF, pointer.pointee, [pointer], (), flags)
 

@@ -26,9 +26,7 @@ def lower_atomics_to_ssbo(shader: Shader) -> bool:
     def lower(b: Builder, instr: Instr) -> Value | None:
         root, path = deref_path(instr.srcs[0]) if instr.op.kind == "intrinsic" and instr.srcs else (instr, [])
         if root in places:
-            instr.srcs[0] = b.deref_child(places[root][0], places[root][1])
-            for deref in path:
-                instr.srcs[0] = b.deref_array(instr.srcs[0], deref.srcs[1])
+            instr.srcs[0] = b.deref_follower(b.deref_child(places[root][0], places[root][1]), path)
         return None
 
     if places:

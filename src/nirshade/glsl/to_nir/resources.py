@@ -13,7 +13,7 @@ from nirshade.nir.builder import Builder
 from nirshade.nir.expr import Expr
 from nirshade.nir.ir import Instr, Shader, Value, Variable, deref_path
 from nirshade.nir.qualifiers import Qualifiers
-from nirshade.nir.types import Member, StructType
+from nirshade.nir.types import Member
 from nirshade.nir.walk import rewrite
 from nirshade.passes.inline_functions import inline_functions
 from nirshade.passes.lower_samplers import lower_samplers
@@ -53,10 +53,7 @@ def _bind_parts(shader: Shader, whole: Variable, parts: list[Variable]) -> None:
         if root not in places:
             return None
         pointer = b.deref_child(block, places[root])
-        for deref in path:
-            is_member = isinstance(pointer.pointee, StructType)
-            pointer = b.deref_child(pointer, deref.indices[0]) if is_member else b.deref_array(pointer, deref.srcs[1])
-        return relayout(b, b.load(pointer, instr.flags), instr.type)
+        return relayout(b, b.load(b.deref_follower(pointer, path), instr.flags), instr.type)
 
     rewrite(shader, load)
     shader.remove_variables(set(places))
