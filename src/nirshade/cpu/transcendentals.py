@@ -73,19 +73,22 @@ def _limit(x: Expr, low: float, high: float) -> Expr:
 
 
 def _scaled_exp2(fraction: Expr, exponent: Expr) -> Expr:
-    """In two steps, to reach infinity and the subnormals. So the exponent must have twice the bias."""
+    """In two steps, to reach infinity and the subnormals. So the exponent must have twice the bias.
+
+    At -254 both factors are zero. That spares pow(0, y) and its like an underflow, which many CPUs take slowly.
+    """
     half = exponent >> 1 << 23
     return _polynomial(fraction, _EXP2) * half.view("float") * ((exponent << 23) - half).view("float")
 
 
 def exp2(x: Expr) -> Expr:
-    x = _limit(x, -160, 160)
+    x = _limit(x, -254, 160)
     whole, exponent = _nearest(x, 254)
     return _scaled_exp2(x - whole, exponent)
 
 
 def exp(x: Expr) -> Expr:
-    x = _limit(x, -110, 110)
+    x = _limit(x, -176, 110)
     whole, exponent = _nearest(x * _LOG2_E, 254)
     return _scaled_exp2(_reduce(x, whole, math.log(2), 2) * _LOG2_E, exponent)
 
