@@ -30,15 +30,12 @@ def emit_pair(gang: Gang, instr: Instr) -> list[str]:
 
 def _gather(access: Access) -> list[str]:
     gang, code, lanes = access.gang, access.code, access.gang.lanes
-    place = access.spill(gang.vector_type(access.offset.type), gang.vector(access.offset))
-    base, pair, step, pairs = access.base_pointer(), f"i{16 * access.size}", access.offset.type.bit_size // 8, "poison"
+    pair, pairs = f"i{16 * access.size}", "poison"
+    loaded = [code.load(pair, at, 1) for at in access.lane_pointers(access.base_pointer(), gang.vector(access.offset))]
     # Within each eight, in the order that lets one shuffle of two registers pick all the left texels.
     is_mixed = lanes >= 8 and access.size == 4 and gang.target.vector_bits == 256
     order = [lane & ~6 | lane >> 1 & 2 | lane << 1 & 4 if is_mixed else lane for lane in range(lanes)]
     for i, lane in enumerate(order):
-        # Volatile, or LLVM would load every offset before any texel, and run out of registers.
-        offset = code.op(f"load volatile {access.index}, ptr {code.offset(place, lane * step)}")
-        texels = code.op(f"load volatile {pair}, ptr {code.offset(base, offset, access.index)}, align 1")
-        pairs = code.op(f"insertelement <{lanes} x {pair}> {pairs}, {pair} {texels}, i32 {i}")
+        pairs = code.op(f"insertelement <{lanes} x {pair}> {pairs}, {pair} {loaded[lane]}, i32 {i}")
     both = code.op(f"bitcast <{lanes} x {pair}> {pairs} to <{2 * lanes} x {access.element}>")
     return [code.shuffle(access.element, 2 * lanes, both, "poison", [2 * i + side for i in order]) for side in (0, 1)]
