@@ -118,3 +118,12 @@ def test_it_carries_through_tessellation():
     )
     assert [names(stage.reflect().outputs) for stage in stages] == [["c"], ["c1"], [], ["o"]]
     assert "OpStore %o %float_5" in disassemble(stages[-1].to_spirv())
+
+
+def test_a_constant_old_colour_is_still_clamped():
+    vertex = "#version 110\nvoid main() { gl_Position = gl_Vertex; gl_FrontColor = vec4(-2, 0.5, 3, 1); }"
+    fragment = "#version 110\nvoid main() { gl_FragColor = gl_Color * 0.5; }"
+    stages = nirshade.link(nirshade.compile(vertex, stage="vert"), nirshade.compile(fragment, stage="frag"))
+    target, corners = np.zeros((1, 1, 4), np.float32), np.float32([(-1, -1), (3, -1), (-1, 3)])
+    nirshade.draw(*[nirshade.compile(stage.to_spirv()) for stage in stages], {"gl_Vertex": corners}, color=[target])
+    np.testing.assert_allclose(target[0, 0], [0, 0.25, 0.5, 0.5], atol=1e-6)

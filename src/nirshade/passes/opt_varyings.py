@@ -153,6 +153,7 @@ def _constant_inputs(producer: Shader, consumer: Shader, free: set[Value]) -> Pl
     for variable, slots in _varyings(consumer, modes.SHADER_IN).items():
         value, type = values.get(min(slots)), _vertex_type(consumer, variable)
         fits = value is not None and value.type.components >= type.components > 0 and value.type.scalar is type.scalar
-        if fits and variable in free and isinstance(value, Constant):
+        is_plain = variable in free and not variable.name.startswith("gl_")  # OpenGL clamps its colours on the way
+        if fits and is_plain and isinstance(value, Constant):
             plan["shader_in", min(slots)] = tuple([part.bits for part in value.components])
     return plan
