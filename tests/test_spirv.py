@@ -351,3 +351,14 @@ def test_nesting_up_to_the_limit():
     assert nirshade.compile(shader.to_nir(), language="nir").to_spirv() == shader.to_spirv()
     with pytest.raises(nirshade.CompileError, match="deeper than the limit"):
         nirshade.compile(nested_ifs(limits.NESTING + 1))
+
+
+@pytest.mark.parametrize("optimize", [False, True])
+def test_a_table_too_long_for_one_instruction(optimize):
+    source = f"""#version 450\nlayout(binding = 0) buffer B {{ int v[]; }};
+    const int table[] = int[]({",".join(str(i % 1000) for i in range(65_533))});
+    void main() {{ v[gl_WorkGroupID.x] = table[v[gl_WorkGroupID.x]]; }}"""
+    shader, values = nirshade.compile(source, stage="comp", optimize=optimize), np.int32([1, 256, 4321, 65_532])
+    nirshade.compile(check_valid(shader.to_spirv())).dispatch(4, {"v": values})
+    assert values.tolist() == [1, 256, 321, 532]
+    assert "int[65533]" in shader.to_nir()

@@ -226,13 +226,15 @@ class Shader:
     def to_spirv(self, debug: bool = False) -> bytes:
         """A SPIR-V module. With `debug` it keeps the source lines and text that the input had."""
         with Blaming(self._source.file):
+            from nirshade.passes.lower_long_constants import long_constants, lower_long_constants
             from nirshade.passes.lower_multilevel_breaks import has_multilevel_breaks, lower_multilevel_breaks
             from nirshade.spirv.writer import write_spirv
 
             shader = self._nir(self._optimize)
-            if has_multilevel_breaks(shader):
-                del self._forms["nir", self._optimize]  # the NIR text should still show them
+            if has_multilevel_breaks(shader) or long_constants(shader):
+                del self._forms["nir", self._optimize]  # the NIR text should still show them as they were
                 lower_multilevel_breaks(shader)
+                lower_long_constants(shader)
             return write_spirv(shader, debug)
 
     @compiles

@@ -24,11 +24,14 @@ class Divergence:
         self.owners: dict[Label, Construct] = {}
         self.jumps: dict[Label, list[Jump]] = {}
         self.crossed: dict[Jump, list[Construct]] = {}  # the constructs that it leaves on the way, innermost first
+        self.by_column: set[Value] = set()  # vectors that are the same in each row of a gang that has several
         self._survey(function.body, [])
         self._changed = True
         while self._changed:
             self._changed = False
             self._visit(function.body)
+        if transfer.run < transfer.lanes:
+            self._find_columns(function.body)
 
     def shape(self, value: Value) -> Shape:
         return constant_shape(value) if isinstance(value, Constant) else self.shapes.get(value, ANY_UNIFORM)
@@ -102,6 +105,21 @@ class Divergence:
                 incoming = self.shape(source)
                 shape = incoming if shape is None else self.transfer.join(shape, incoming)
         return shape or ANY_UNIFORM
+
+    def _is_by_column(self, value: Value) -> bool:
+        shape, run = self.shape(value), self.transfer.run
+        return shape.offsets[run:] == shape.offsets[:-run] if shape.kind <= AFFINE else value in self.by_column
+
+    def _find_columns(self, region: Region) -> None:
+        for instr in region.instrs:
+            if isinstance(instr, Construct):
+                for inner in instr.regions:
+                    self._find_columns(inner)
+                for i, phi in enumerate(instr.merge.phis if instr not in self.masked else []):
+                    if all([self._is_by_column(jump.srcs[i]) for jump in self.jumps.get(instr.merge, [])]):
+                        self.by_column.add(phi)
+            elif instr.op.kind == "alu" or instr.op in ops.CONSTANT_LOADS:
+                self.by_column.update([instr] if all([self._is_by_column(src) for src in instr.srcs]) else [])
 
     def _derive(self, instr: Instr) -> Shape:
         op, srcs = instr.op, [self.shape(src) for src in instr.srcs]

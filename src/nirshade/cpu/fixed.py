@@ -8,8 +8,7 @@ from nirshade.cpu import ops
 from nirshade.nir.ir import Construct, Instr, Jump, Label, Loop, Value
 from nirshade.nir.walk import labels
 
-_LOADS: Final = (ops.LOAD_INPUT, ops.LOAD_CONSTANT, ops.LOAD_RARELY, ops.LOAD_PAIR)
-_PURE: Final = (*_LOADS, ops.BASE, ops.ANY_LANE, ops.STORE_TABLE)
+_PURE: Final = (*ops.CONSTANT_LOADS, ops.LOAD_INPUT, ops.BASE, ops.ANY_LANE, ops.STORE_TABLE)
 
 
 class Fixed:

@@ -105,7 +105,12 @@ class Gang:
         if value in self.liveness.recomputed:
             assert isinstance(value, Instr)
             return self.emit(self, value)[0]
-        return self._homes[value][component].get() if value in self._homes else self._names[value][component]
+        name = self._homes[value][component].get() if value in self._homes else self._names[value][component]
+        if value not in self.divergence.by_column or self.divergence.is_scalar(value):
+            return name
+        # Told at each use that the rows are copies of the first, LLVM computes only that one.
+        picks = [lane % self.divergence.transfer.run for lane in range(self.lanes)]
+        return self.code.shuffle(self.element_type(value.type.scalar), self.lanes, name, "poison", picks)
 
     def vector(self, value: Value) -> str:
         name, shape = self.get(value), self.divergence.shape(value)

@@ -32,6 +32,7 @@ LOAD_CONSTANT: Final[Op] = _row("load_constant_memory", "u64x1 u?x1 bx1 -> *", C
 # Two more of constant memory. One has small code rather than fast. The other must be in bounds unless it is uniform.
 LOAD_RARELY: Final[Op] = _row("load_memory_rarely", "u64x1 u?x1 bx1 -> *", CAN_ELIMINATE | CAN_REORDER)
 LOAD_PAIR: Final[Op] = _row("load_pair", "u64x1 u?x1 bx1 -> u?x2", CAN_ELIMINATE | CAN_REORDER)
+CONSTANT_LOADS: Final[tuple[Op, ...]] = (LOAD_CONSTANT, LOAD_RARELY, LOAD_PAIR)
 LOAD_INPUT: Final[Op] = _row("load_kernel_input", "-> u?x1", PURE, Index("word"))
 STORE: Final = _row("store_memory", "u64x1 u?x1 bx1 * ...", 0)  # consecutive scalars
 STORE_TABLE: Final[Op] = _row("store_table", "u64x1 u?x1 bx1 *", 0)  # that is the same whenever it is repeated

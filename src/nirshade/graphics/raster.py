@@ -7,7 +7,7 @@ locks, and tests a gang's worth of boxes at a time, so nothing needs sorting int
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Final
 
 from nirshade.cpu import ops
@@ -27,6 +27,7 @@ SAMPLE_POSITIONS: Final = {
     16: "99 75 5a c7 36 ad db b3 6e 81 42 2c 08 f4 ef 10",
 }
 _WIDE: Final = 4  # blocks, from which it pays to work out where a row starts and ends
+_MOSTLY_INSIDE: Final = 32  # lanes, which only large primitives get
 _FAR: Final = 1 << 30  # from an edge: further than any block reaches, and still in 32 bits with that added
 
 
@@ -96,11 +97,9 @@ class Raster:
             wide = [(a.to(types.INT64), b.to(types.INT64), c.to(types.INT64)) for a, b, c in edges]
             with count(box[1].max(top) & -self.height, box[3].min(bottom), self.height) as y:
                 self.y = y + self.dy
-                rows = (self.y - box[1]) | (box[3] - 1 - self.y)
                 with count(*self._span(edges, y, first, last), self.width) as x:
                     self.x = x + self.dx
-                    inside = rows | (self.x - box[0]) | (box[2] - 1 - self.x)
-                    self.coverage = self._cover(wide, steps, x, y, inside)
+                    self.coverage = self._cover(wide, steps, box, x, y)
                     yield
 
     @contextmanager
@@ -131,15 +130,30 @@ class Raster:
             stop.set((low < high).select(high.op("f2i32_in_range"), 0))
         return start.get(), stop.get()
 
-    def _cover(self, edges: list[tuple[Expr, Expr, Expr]], steps: list[Expr], x: Expr, y: Expr, inside: Expr) -> Expr:
+    def _cover(
+        self, edges: list[tuple[Expr, Expr, Expr]], steps: list[Expr], box: list[Expr], x: Expr, y: Expr
+    ) -> Expr:
         """From pixel to pixel an edge function moves by multiples of SUBPIXELS, so the lanes drop its low bits."""
         coverage = self.k.local(self.k.constant(0))
         with self.each_sample() as sample:
             within = [(offset << SUBPIXEL_BITS - 4).to(types.INT64) for offset in self.sample_position(sample)]
-            signs = [inside]
-            for (a, b, c), step in zip(edges, steps, strict=True):
-                at_origin = (a * within[0] + b * within[1] + c) >> SUBPIXEL_BITS
-                at_block = at_origin + b * y.to(types.INT64) + a * x.to(types.INT64)
-                signs.append(at_block.clamp(-_FAR, _FAR).to(types.INT) + step)
-            coverage.set(coverage.get() | (~fold("ior", signs)).view("uint").op("ushr", 31).view("int") << sample)
+            at_origin = [(a * within[0] + b * within[1] + c) >> SUBPIXEL_BITS for a, b, c in edges]
+            at_block = [
+                origin + b * y.to(types.INT64) + a * x.to(types.INT64)
+                for origin, (a, b, _) in zip(at_origin, edges, strict=True)
+            ]
+            covered = self.k.local(self.k.constant(1))
+            with when(self._meets_edge(edges, at_block, box, x, y)) if self.lanes >= _MOSTLY_INSIDE else nullcontext():
+                signs = [(self.y - box[1]) | (box[3] - 1 - self.y), self.x - box[0], box[2] - 1 - self.x]
+                signs += [at.clamp(-_FAR, _FAR).to(types.INT) + step for at, step in zip(at_block, steps, strict=True)]
+                covered.set((~fold("ior", signs)).view("uint").op("ushr", 31).view("int"))
+            coverage.set(coverage.get() | covered.get() << sample)
         return coverage.get()
+
+    def _meets_edge(
+        self, edges: list[tuple[Expr, Expr, Expr]], at_block: list[Expr], box: list[Expr], x: Expr, y: Expr
+    ) -> Expr:
+        """Whether the block's worst corner is outside some edge, or the box."""
+        sides = (y - box[1]) | (box[3] - self.height - y) | (x - box[0]) | (box[2] - self.width - x)
+        worst = [(a * (self.width - 1)).min(0) + (b * (self.height - 1)).min(0) for a, b, _ in edges]
+        return fold("ior", [sides.to(types.INT64), *map(Expr.__add__, at_block, worst)]) < 0
