@@ -281,3 +281,17 @@ def test_ids(size, groups, sync):
     np.testing.assert_array_equal(
         result, np.stack([*local, index, x // size[0], y // size[1], z // size[2], x * 0 + 1], -1)
     )
+
+
+@every_isa
+def test_what_depends_only_on_x_in_a_gang_of_several_rows(isa):
+    body = """uint x = gl_LocalInvocationID.x, y = gl_LocalInvocationID.y; barrier();
+    float a = angles[x * x % 8]; if (angles[0] > 0) a += 1.0;
+    float b = y == 2 ? 0.0 : sin(a); if (x > y) b += cos(a);
+    waves[y * 8 + x] = b;"""
+    angles, waves = np.float32([1, 9e4, 3, 4, 54321.5, 6, 7, 8]), np.zeros((8, 8), np.float32)
+    declarations = buffers("readonly float angles", "float waves")
+    compute(body, declarations, (8, 8)).dispatch(1, {"angles": angles, "waves": waves}, isa=isa)
+    y, x = np.indices((8, 8))
+    a = angles[x * x % 8].astype(float) + 1
+    np.testing.assert_allclose(waves, np.sin(a) * (y != 2) + np.cos(a) * (x > y), atol=1e-2 if isa == "sse" else 3e-6)

@@ -106,10 +106,12 @@ class Gang:
             assert isinstance(value, Instr)
             return self.emit(self, value)[0]
         name = self._homes[value][component].get() if value in self._homes else self._names[value][component]
-        if value not in self.divergence.by_column or self.divergence.is_scalar(value):
+        run = self.divergence.transfer.run
+        is_copied = value in self.divergence.by_column and not self.divergence.is_scalar(value)
+        if not is_copied or 32 * run < self.target.vector_bits:  # within a register the copying would cost
             return name
         # Told at each use that the rows are copies of the first, LLVM computes only that one.
-        picks = [lane % self.divergence.transfer.run for lane in range(self.lanes)]
+        picks = [lane % run for lane in range(self.lanes)]
         return self.code.shuffle(self.element_type(value.type.scalar), self.lanes, name, "poison", picks)
 
     def vector(self, value: Value) -> str:
