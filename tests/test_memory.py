@@ -228,6 +228,18 @@ def test_a_count_is_seen_by_a_later_read(through):
     assert seen[0] == 6
 
 
+def test_atomics_that_change_nothing_return_what_was_there():
+    body = """
+        uint bit = 1u << i % 32;
+        if ((atomicOr(marks[i / 32 % 4], bit) & bit) == 0) atomicAdd(firsts[0], 1);
+        seen[i] = atomicMax(marks[4 + i % 2], i % 8);"""
+    marks, firsts, seen = uints(0, 0, 0, 0, 8, 9), uints(0), np.zeros(64_000, "u4")
+    shader = compute(body, buffers("uint marks", "uint firsts", "uint seen"), (64,))
+    shader.dispatch(1000, {"marks": marks, "firsts": firsts, "seen": seen})
+    assert firsts[0] == 128
+    np.testing.assert_array_equal(seen, 8 + np.arange(64_000) % 2)
+
+
 @every_isa
 def test_atomics_return_what_was_there(isa):
     body = """

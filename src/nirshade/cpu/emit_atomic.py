@@ -26,6 +26,8 @@ OPERATIONS: Final = {
     "fmax": ("fmax", "llvm.maxnum", ""),
     "": ("xchg", "", ""),
 }
+# These soon change nothing, and a look to find that out takes the cache line from no other core.
+_SETTLING: Final = frozenset(["iand", "ior", "imin", "imax", "umin", "umax"])
 
 
 def emit_atomic(gang: Gang, instr: Instr) -> list[str]:
@@ -58,16 +60,30 @@ def _apply(access: Access, atomic: intrinsics.AtomicOp, pointer: str, operands: 
             new = code.op(
                 f"select i1 {code.op(f'icmp eq {element} {old}, {operands[0]}')}, {element} {new}, {element} {old}"
             )
-        elif plain.startswith("llvm."):
-            new = code.call(element, f"{plain}.{overload(element)}", [(element, old), (element, new)])
         elif plain:
-            new = code.op(f"{plain} {element} {old}, {new}")
+            new = _combine(access, plain, old, new)
         code.store(element, new, pointer)
         return old
     if atomic.name == "cmpxchg":
         pair = code.op(f"cmpxchg ptr {pointer}, {element} {operands[0]}, {element} {operands[1]} seq_cst {ordering}")
         return code.op(f"extractvalue {{{element}, i1}} {pair}, 0")
-    return code.op(f"atomicrmw {name} ptr {pointer}, {element} {operands[0]} {ordering}")
+    change = f"atomicrmw {name} ptr {pointer}, {element} {operands[0]} {ordering}"
+    if atomic.alu not in _SETTLING:
+        return code.op(change)
+    seen, done = code.alloca(element, ""), code.label()
+    old = code.op(f"load atomic {element}, ptr {pointer} {ordering}")
+    code.store(element, old, seen)
+    code.go_on_if(code.op(f"icmp ne {element} {old}, {_combine(access, plain, old, operands[0])}"), done)
+    code.store(element, code.op(change), seen)
+    code.fall_into(done)
+    return code.load(element, seen)
+
+
+def _combine(access: Access, plain: str, old: str, operand: str) -> str:
+    code, element = access.code, access.element
+    if plain.startswith("llvm."):
+        return code.call(element, f"{plain}.{overload(element)}", [(element, old), (element, operand)])
+    return code.op(f"{plain} {element} {old}, {operand}")
 
 
 def _combined(access: Access, atomic: intrinsics.AtomicOp, data: str, is_used: bool) -> str:
