@@ -31,7 +31,7 @@ void main() { a[gl_GlobalInvocationID.x] += b[gl_GlobalInvocationID.x]; }
 
 def make_array(random, dtype, shape, fill):
     if fill == "zero":
-        return np.zeros(shape, dtype)
+        return np.full(shape, 0, dtype)  # touches its pages, as copying them into the peer's buffers does
     return random.random(shape, dtype) if fill == "rand" else random.integers(0, fill, shape, dtype)
 
 

@@ -43,6 +43,9 @@ class Access:
         self.is_private = self.space in ("shared", "scratch", "counters")  # no other thread can see it
         self.has_one_base = gang.divergence.is_uniform(self.base)
         self.is_uniform = all(gang.divergence.is_uniform(src) for src in instr.srcs[:3])
+        # Gather instructions before AVX-512's, or of less than a register, are slower than a load for each lane.
+        fills_register = gang.target.has_mask_registers and 32 * gang.lanes >= gang.target.vector_bits
+        self.suits_gather = fills_register and self.has_one_base and count == 1 and self.size >= 4
 
     def base_pointer(self) -> str:
         return f"%{self.space}" if self.space else self.code.op(f"inttoptr i64 {self.gang.get(self.base)} to ptr")
@@ -115,6 +118,12 @@ class Access:
         code.do(f"store volatile {self.gang.vector_type(self.offset.type)} {offsets}, ptr {place}")
         for lane in range(self.gang.lanes):
             yield code.offset(base, code.load(self.index, code.offset(place, lane * size)), self.index)
+
+    def pointer_vector(self) -> tuple[str, str]:
+        """Every lane's address, and the type of that."""
+        base, offsets = self.base_pointer(), self.gang.vector(self.offset)
+        pointers = self.code.op(f"getelementptr i8, ptr {base}, {self.gang.vector_type(self.offset.type)} {offsets}")
+        return f"<{self.gang.lanes} x ptr>", pointers
 
     def is_records(self, plan: Plan) -> bool:
         """Whether each lane has enough of its own to be worth an access of its own."""

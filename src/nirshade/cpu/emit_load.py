@@ -18,10 +18,10 @@ def emit_load(gang: Gang, instr: Instr) -> list[str]:
         pointer = access.uniform_pointer("@zeros")
         return [code.load(access.element, code.offset(pointer, i * access.size), 1) for i in range(access.count)]
     if instr.op is ops.LOAD_RARELY:
-        return _call_gather(access)
+        return _small_gather(access)
     plan = access.plan()
     if plan is None and not (access.has_one_base and gang.divergence.is_scalar(access.offset)):
-        return _gather(code, access, _gather_arguments(access))
+        return _masked_gather(access) if access.suits_gather else _gather(code, access, _gather_arguments(access))
     starts, holds = access.run_starts(plan) if plan else access.lane_starts()
     results = [code.alloca(access.vector, "") for _ in range(access.count)]
 
@@ -29,7 +29,7 @@ def emit_load(gang: Gang, instr: Instr) -> list[str]:
         for result, part in zip(results, parts, strict=True):
             code.store(access.vector, part, result)
 
-    with access.fast_path(holds, lambda: keep(_call_gather(access))):
+    with access.fast_path(holds, lambda: keep(_small_gather(access))):
         keep(load_runs(access, plan, starts) if plan else _load_lanes(code, access, starts))
     return [code.load(access.vector, result) for result in results]
 
@@ -84,8 +84,16 @@ def _gather_arguments(access: Access) -> list[tuple[str, str]]:
     return [base, (gang.vector_type(access.offset.type), gang.vector(access.offset)), *ok]
 
 
-def _call_gather(access: Access) -> list[str]:
-    """Out of line, since it is large and only the fallback."""
+def _masked_gather(access: Access) -> list[str]:
+    gang, vector, pointers = access.gang, access.vector, access.pointer_vector()
+    arguments = [pointers, ("i32", "1"), (gang.bools, gang.vector(access.ok)), (vector, "zeroinitializer")]
+    return [gang.code.call(vector, f"llvm.masked.gather.{overload(vector)}.{overload(pointers[0])}", arguments)]
+
+
+def _small_gather(access: Access) -> list[str]:
+    """For a fallback. Unless the CPU has an instruction for it, it is large, and goes out of line."""
+    if access.suits_gather:
+        return _masked_gather(access)
     gang, arguments = access.gang, _gather_arguments(access)
     outer, result = gang.code, f"[{access.count} x {access.vector}]"
     name = f"gather.{access.count}.{access.element}.{access.index}.{len(arguments)}.{access.has_one_base}"
@@ -117,15 +125,6 @@ def _gather(code: Code, access: Access, arguments: list[tuple[str, str]]) -> lis
         pointers = code.op(f"getelementptr i8, {pointers_type} {bases}, {offset_type} {offsets}")
         pointers = gang.blend(ok, pointers_type, pointers, "splat (ptr @zeros)") if ok else pointers
         each = [code.op(f"extractelement {pointers_type} {pointers}, i32 {lane}") for lane in range(gang.lanes)]
-    elif access.count == 1 and access.size >= 4 and gang.target.has_mask_registers:  # older gathers are no faster
-        pointers = code.op(f"getelementptr i8, ptr {base}, {offset_type} {offsets}")
-        mask = gang.to_bools(ok) if ok else "splat (i1 true)"
-        arguments = [(pointers_type, pointers), ("i32", "1"), (gang.bools, mask), (access.vector, "zeroinitializer")]
-        return [
-            code.call(
-                access.vector, f"llvm.masked.gather.{overload(access.vector)}.{overload(pointers_type)}", arguments
-            )
-        ]
     else:
         if ok:  # if any lane is in bounds, so is offset 0
             base = code.op(f"select i1 {gang.any(ok)}, ptr {base}, ptr @zeros")

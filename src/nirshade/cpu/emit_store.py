@@ -20,7 +20,7 @@ def emit_store(gang: Gang, instr: Instr) -> list[str]:
     plan = access.plan()
     if plan and not access.is_records(plan) and sorted(plan.places) == list(range(0, plan.span, access.count)):
         starts, holds = access.run_starts(plan)
-        with access.fast_path(holds, lambda: _scatter(access, values)):
+        with access.fast_path(holds, lambda: (_masked_scatter if access.suits_gather else _scatter)(access, values)):
             _store_runs(access, plan, starts, values)
     elif plan or (access.has_one_base and gang.divergence.is_scalar(access.offset)):
         starts, holds = access.run_starts(plan) if plan else access.lane_starts()
@@ -90,6 +90,14 @@ def _store_runs(access: Access, plan: Plan, starts: list[str], values: list[Valu
                 [(type, data), ("ptr", start), ("i32", "1"), (bools, chosen)],
             )
     code.fall_into(done)
+
+
+def _masked_scatter(access: Access, values: list[Value]) -> None:
+    """Quicker to compile than the loop below, but no quicker to run when few lanes are active."""
+    gang, vector, pointers = access.gang, access.vector, access.pointer_vector()
+    mask = gang.both(gang.active(), gang.vector(access.ok))
+    arguments = [(vector, gang.vector(values[0])), pointers, ("i32", "1"), (gang.bools, mask)]
+    gang.code.call("void", f"llvm.masked.scatter.{overload(vector)}.{overload(pointers[0])}", arguments)
 
 
 def _scatter(access: Access, values: list[Value]) -> None:

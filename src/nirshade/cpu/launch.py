@@ -32,6 +32,7 @@ _BUSY = 400
 _SPILLS = 7
 _DEPTH = 5
 _CACHE_WAYS = 8
+_LANES_FOR_RECORDS = 16
 
 
 def is_subgroup_op(instr: Instr) -> bool:
@@ -72,6 +73,13 @@ def _follows_x(value: Value, depth: int = 0) -> bool:
         return is_id and all(deref_index(deref) == 0 for deref in path)
     is_sum = value.op.name in ("iadd", "bitcast", "swizzle") or (value.op.name == "extract" and value.indices == (0,))
     return is_sum and any(_follows_x(src, depth + 1) for src in value.srcs)
+
+
+def _own_scalars(instr: Instr) -> int:
+    """How many it loads from the invocation's own element in an array of vectors or structs."""
+    path = deref_path(instr.srcs[0])[1] if instr.op is intrinsics.LOAD_DEREF else []
+    elements = [deref for deref in path if deref.op is structure.DEREF_ARRAY and _follows_x(deref.srcs[1])]
+    return scalar_count(instr.type) if any(scalar_count(deref.pointee) > 1 for deref in elements) else 0
 
 
 def _is_row_start(index: Value, depth: int = 0) -> bool:
@@ -124,6 +132,7 @@ class Launch:
             bool(loops) or any(instr.op is intrinsics.BARRIER for instr in instrs) or sum(map(_weight, instrs)) > _BUSY
         )
         self.likes_width = is_busy and sum(map(_registers, instrs)) <= _SPILLS
+        self.moves_records = not is_busy and sum(map(_own_scalars, instrs)) > _SPILLS
         repeated = [instr for loop in loops for region in loop.regions for instr in instructions(region)]
         self.may_wait = any(map(_may_wait, repeated))
         self.walks_rows = any(instr.op is structure.DEREF_ARRAY and _is_row_start(instr.srcs[1]) for instr in repeated)
@@ -144,6 +153,8 @@ class Launch:
         if self.sees_subgroups or self.quad_height:
             return subgroup_size, False
         best_lanes *= 2 if self.likes_width else 1
+        if self.moves_records:  # their members are parallel enough, and each lane adds code that transposes them
+            best_lanes = min(best_lanes, _LANES_FOR_RECORDS)
         if self.walks_rows:  # if each lane has its own row, their cache lines may all compete for one set
             best_lanes = min(best_lanes, _CACHE_WAYS)
         lanes = min(best_lanes, max(4, 1 << (self.invocations - 1).bit_length()))

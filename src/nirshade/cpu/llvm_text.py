@@ -132,6 +132,8 @@ class Code:
         return self.op(f"shufflevector {type} {first}, {type} poison, <{count} x i32> zeroinitializer")
 
     def shuffle(self, element: str, count: int, first: str, second: str, picks: list[int]) -> str:
+        if picks == list(range(count)):
+            return first
         type = f"<{count} x {element}>"
         mask = f"<{', '.join([f'i32 {pick}' for pick in picks])}>"
         return self.op(f"shufflevector {type} {first}, {type} {second}, <{len(picks)} x i32> {mask}")
