@@ -45,7 +45,8 @@ class Access:
         self.is_uniform = all(gang.divergence.is_uniform(src) for src in instr.srcs[:3])
         # Gather instructions before AVX-512's, or of less than a register, are slower than a load for each lane.
         fills_register = gang.target.has_mask_registers and 32 * gang.lanes >= gang.target.vector_bits
-        self.suits_gather = fills_register and self.has_one_base and count == 1 and self.size >= 4
+        self.can_gather = fills_register and self.has_one_base and self.size >= 4
+        self.suits_gather = self.can_gather and count == 1  # a record loads sooner whole
 
     def base_pointer(self) -> str:
         return f"%{self.space}" if self.space else self.code.op(f"inttoptr i64 {self.gang.get(self.base)} to ptr")
@@ -119,9 +120,9 @@ class Access:
         for lane in range(self.gang.lanes):
             yield code.offset(base, code.load(self.index, code.offset(place, lane * size)), self.index)
 
-    def pointer_vector(self) -> tuple[str, str]:
-        """Every lane's address, and the type of that."""
-        base, offsets = self.base_pointer(), self.gang.vector(self.offset)
+    def pointer_vector(self, component: int = 0) -> tuple[str, str]:
+        """Every lane's address, after the type of that."""
+        base, offsets = self.code.offset(self.base_pointer(), component * self.size), self.gang.vector(self.offset)
         pointers = self.code.op(f"getelementptr i8, ptr {base}, {self.gang.vector_type(self.offset.type)} {offsets}")
         return f"<{self.gang.lanes} x ptr>", pointers
 

@@ -85,14 +85,18 @@ def _gather_arguments(access: Access) -> list[tuple[str, str]]:
 
 
 def _masked_gather(access: Access) -> list[str]:
-    gang, vector, pointers = access.gang, access.vector, access.pointer_vector()
-    arguments = [pointers, ("i32", "1"), (gang.bools, gang.vector(access.ok)), (vector, "zeroinitializer")]
-    return [gang.code.call(vector, f"llvm.masked.gather.{overload(vector)}.{overload(pointers[0])}", arguments)]
+    gang, vector = access.gang, access.vector
+    rest = [("i32", "1"), (gang.bools, gang.vector(access.ok)), (vector, "zeroinitializer")]
+    return [
+        gang.code.call(vector, f"llvm.masked.gather.{overload(vector)}.{overload(pointers[0])}", [pointers, *rest])
+        for pointers in map(access.pointer_vector, range(access.count))
+    ]
 
 
 def _small_gather(access: Access) -> list[str]:
     """For a fallback. Unless the CPU has an instruction for it, it is large, and goes out of line."""
-    if access.suits_gather:
+    is_rare = access.gang.divergence.is_scalar(access.offset)  # an affine address falls back only at a buffer's end
+    if access.suits_gather or (access.can_gather and is_rare):
         return _masked_gather(access)
     gang, arguments = access.gang, _gather_arguments(access)
     outer, result = gang.code, f"[{access.count} x {access.vector}]"
