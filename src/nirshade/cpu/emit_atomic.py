@@ -61,7 +61,7 @@ def _apply(access: Access, atomic: intrinsics.AtomicOp, pointer: str, operands: 
                 f"select i1 {code.op(f'icmp eq {element} {old}, {operands[0]}')}, {element} {new}, {element} {old}"
             )
         elif plain:
-            new = _combine(access, plain, old, new)
+            new = _new_value(access, plain, old, new)
         code.store(element, new, pointer)
         return old
     if atomic.name == "cmpxchg":
@@ -73,13 +73,13 @@ def _apply(access: Access, atomic: intrinsics.AtomicOp, pointer: str, operands: 
     seen, done = code.alloca(element, ""), code.label()
     old = code.op(f"load atomic {element}, ptr {pointer} {ordering}")
     code.store(element, old, seen)
-    code.go_on_if(code.op(f"icmp ne {element} {old}, {_combine(access, plain, old, operands[0])}"), done)
+    code.go_on_if(code.op(f"icmp ne {element} {old}, {_new_value(access, plain, old, operands[0])}"), done)
     code.store(element, code.op(change), seen)
     code.fall_into(done)
     return code.load(element, seen)
 
 
-def _combine(access: Access, plain: str, old: str, operand: str) -> str:
+def _new_value(access: Access, plain: str, old: str, operand: str) -> str:
     code, element = access.code, access.element
     if plain.startswith("llvm."):
         return code.call(element, f"{plain}.{overload(element)}", [(element, old), (element, operand)])

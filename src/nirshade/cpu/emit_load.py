@@ -94,10 +94,13 @@ def _masked_gather(access: Access) -> list[str]:
 
 
 def _small_gather(access: Access) -> list[str]:
-    """For a fallback. Unless the CPU has an instruction for it, it is large, and goes out of line."""
+    """For a fallback, where small code matters more than fast code."""
     is_rare = access.gang.divergence.is_scalar(access.offset)  # an affine address falls back only at a buffer's end
-    if access.suits_gather or (access.can_gather and is_rare):
-        return _masked_gather(access)
+    return _masked_gather(access) if access.suits_gather or (access.can_gather and is_rare) else _call_gather(access)
+
+
+def _call_gather(access: Access) -> list[str]:
+    """Out of line, since a load for each lane is large."""
     gang, arguments = access.gang, _gather_arguments(access)
     outer, result = gang.code, f"[{access.count} x {access.vector}]"
     name = f"gather.{access.count}.{access.element}.{access.index}.{len(arguments)}.{access.has_one_base}"
